@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* Names and /regular expressions/ as users write them in options. */
+#pragma once
+
+#include <regex.h>
+
+#include "util.h"
+
+struct matcher {
+	char *text;
+	bool is_regex;
+	regex_t regex;
+};
+
+/* regcomp() as an extended expression, refusing what would cost it unbounded time or memory. */
+int pattern_compile(regex_t *regex, const char *pattern, int flags, struct error *error);
+
+/* A plain name matches whole, ignoring case. On failure there is nothing to release. */
+int matcher_init(struct matcher *matcher, const char *text, struct error *error);
+bool matcher_matches(const struct matcher *matcher, const char *name);
+void matcher_release(struct matcher *matcher);
+
+/* Empty, it selects everything. */
+struct selection {
+	struct matcher *matchers;
+	size_t count;
+	size_t capacity;
+	bool inverted;
+};
+
+int selection_add(struct selection *selection, const char *text, struct error *error);
+/* Whether a thing that goes by any of these names is selected. NULL names are skipped. */
+bool selection_admits(const struct selection *selection, const char *const names[], size_t count);
+void selection_release(struct selection *selection);

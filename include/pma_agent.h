@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* A port's own PMA, asked by MADs through libibumad. Functions return 0 or a negative errno. */
+#pragma once
+
+#include "pma.h"
+
+/* Zeroed, it is closed. */
+struct pma_agent {
+	bool is_open;
+	int fd;
+	int id;
+	uint32_t transaction;
+	uint8_t port;
+
+	/* Set by the caller before each query. */
+	uint16_t lid;
+	uint16_t pkey_index;
+	/* Of each of two tries. */
+	int timeout_ms;
+};
+
+/*
+ * -ENOPKG without ib_umad, -EACCES without privilege, -ENAMETOOLONG or -ENODEV where libibumad
+ * cannot find the port.
+ */
+int pma_agent_open(struct pma_agent *agent, const char *device, unsigned int port);
+void pma_agent_close(struct pma_agent *agent);
+
+/* Queries give -ETIMEDOUT without an answer, and -EREMOTEIO for an answer with an error status. */
+int pma_agent_get_capabilities(struct pma_agent *agent, unsigned int *capabilities);
+/* Sends for both attributes, if the agent has both, before waiting for either. */
+int pma_agent_read(struct pma_agent *agent, unsigned int capabilities, struct pma_reading *reading);
+/* Clears the narrow registers of these PMA_BITs. */
+int pma_agent_clear(struct pma_agent *agent, uint32_t fields);
