@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: MIT
+#
+# The lab's compiled parts. Run from the checkout: make -f tests/lab/Makefile TARGET
+
+HELPER_FLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Wconversion
+COLLECTD_FLAGS := -DHAVE_CONFIG_H -isystem build/lab/root/usr/include \
+	-isystem build/lab/root/usr/include/collectd
+MODULE_SOURCES := $(wildcard tests/guest/simhca/*)
+SERIES := 6.1 6.12
+
+.PHONY: helpers lint
+.SECONDARY:
+
+helpers: build/harness/capture.so build/harness/hold_verbs
+
+build/harness/capture.so: tests/lab/capture.c
+	@mkdir -p $(@D)
+	gcc $(HELPER_FLAGS) $(COLLECTD_FLAGS) -fPIC -shared -o $@ $<
+
+build/harness/hold_verbs: tests/lab/hold_verbs.c
+	@mkdir -p $(@D)
+	gcc $(HELPER_FLAGS) -o $@ $<
+
+module-%: build/simhca/%/simhca.ko
+	@:
+
+# Kbuild writes beside its sources, so it gets a copy. Type information would need pahole.
+build/simhca/%/simhca.ko: $(MODULE_SOURCES) build/lab/kernel-%/release
+	@rm -rf $(@D) && mkdir -p $(@D) && cp $(MODULE_SOURCES) $(@D)
+	env -i PATH=/usr/bin:/bin make -s -j2 -C build/lab/kernel-$*/headers M=$(abspath $(@D)) \
+		W=1 KCFLAGS=-Werror CONFIG_DEBUG_INFO_BTF_MODULES= modules
+
+lint: $(SERIES:%=module-%)
+	clang-format --dry-run -Werror $(filter %.c %.h,$(MODULE_SOURCES)) tests/lab/*.c

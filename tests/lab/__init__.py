@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: MIT
+"""The test harness: real collectd, simulated adapters and independent readings."""
+from .collectd import Collectd, Notification, Sample
+from .common import BUILD, CHECKOUT, LAB_ROOT, run, wait_until
+from .simhca import PMA_FIELDS, SimDevice
+from .softroce import SoftRoce
+from .tools import perfquery, rdma, rdma_resource, rdma_statistic, sysfs_counters
+
+__all__ = [
+    "BUILD", "CHECKOUT", "Collectd", "LAB_ROOT", "Notification", "PMA_FIELDS", "Sample",
+    "SimDevice", "SoftRoce", "perfquery", "rdma", "rdma_resource", "rdma_statistic", "run",
+    "sysfs_counters", "wait_until",
+]
