@@ -24,11 +24,18 @@ build/harness/hold_verbs: tests/lab/hold_verbs.c
 module-%: build/simhca/%/simhca.ko
 	@:
 
-# Kbuild writes beside its sources, so it gets a copy. Type information would need pahole.
+# Kbuild writes beside its sources and allows no space in any path, so it works on copies.
+# Type information would need pahole.
 build/simhca/%/simhca.ko: $(MODULE_SOURCES) build/lab/kernel-%/release
-	@rm -rf $(@D) && mkdir -p $(@D) && cp $(MODULE_SOURCES) $(@D)
-	env -i PATH=/usr/bin:/bin make -s -j2 -C build/lab/kernel-$*/headers M=$(abspath $(@D)) \
-		W=1 KCFLAGS=-Werror CONFIG_DEBUG_INFO_BTF_MODULES= modules
+	set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT; \
+	cp -r tests/guest/simhca "$$work"; \
+	(cd build/lab/kernel-$* && cp -a --parents headers usr/src usr/lib/linux-kbuild* "$$work"); \
+	env -i PATH=/usr/bin:/bin make -s -j2 -C "$$work/headers" M="$$work/simhca" \
+		W=1 KCFLAGS=-Werror CONFIG_DEBUG_INFO_BTF_MODULES= modules; \
+	install -D -m 644 "$$work/simhca/simhca.ko" $@
 
 lint: $(SERIES:%=module-%)
 	clang-format --dry-run -Werror $(filter %.c %.h,$(MODULE_SOURCES)) tests/lab/*.c
+	for cc in gcc clang; do \
+		$$cc $(HELPER_FLAGS) $(COLLECTD_FLAGS) -Werror -fsyntax-only tests/lab/*.c || exit; \
+	done
