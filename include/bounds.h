@@ -8,6 +8,8 @@
 #define COUNTER_NAME_SIZE 256
 /* collectd's DATA_MAX_NAME_LEN; a longer name is shortened and gets a hash. */
 #define SERIES_NAME_SIZE 128
+/* A device's reduced name, with room for a hash. */
+#define DEVICE_SERIES_SIZE (DEVICE_NAME_SIZE + 9)
 
 #define MAX_DEVICES 4096
 #define MAX_PORT_NUMBER 255

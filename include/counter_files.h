@@ -13,8 +13,7 @@ struct file_group {
 struct group_member {
 	struct sysfs_dir dir;
 	const char *name;
-	struct sysfs_file *file;
-	struct fault *fault;
+	struct counter_file *state;
 };
 
 struct file_group_reader {
@@ -34,6 +33,7 @@ void file_group_read(struct file_group *group, struct visit *visit,
 /* A directory of counters. Zeroed, it has not been listed. */
 struct counter_files {
 	struct file_group group;
+	struct fault absence;
 	struct fault listing;
 	bool listed;
 	size_t file_count;

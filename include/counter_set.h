@@ -5,20 +5,31 @@
 #include "ledger.h"
 #include "source.h"
 
+/* A counter's file in sysfs, as counter_files.h reads it. */
+struct counter_file {
+	struct sysfs_file file;
+	struct fault fault;
+	/* Of this cycle's read, until it is clear whether the file or its whole group is at fault.
+	 */
+	int error;
+};
+
 struct counter {
 	struct metric metric;
 	struct counter_info info;
 	struct ledger ledger;
 	/* Scaled; valid while @fresh. */
 	uint64_t value;
-	/* Recorded since the set was last published. */
+	/* Since the set was last published: it was recorded; and with a usable value. */
+	bool seen;
 	bool fresh;
 	/* By the Counter option; known once the set is settled. */
 	bool selected;
+	/* Its name had to be changed, so it is the one to get a hash in a collision. */
+	bool yields_name;
 	/* Owned by counter_files. */
 	bool has_file;
-	struct sysfs_file file;
-	struct fault fault;
+	struct counter_file file;
 	/* The name that it was added by. */
 	char key[];
 };
@@ -29,6 +40,7 @@ struct counter_set {
 	size_t count;
 	size_t capacity;
 	size_t settled;
+	size_t selected_count;
 	size_t cursor;
 	bool refusal_logged;
 };

@@ -19,6 +19,8 @@ struct port {
 	/* Since the last reading: a new state, LID or subnet manager; a rise of link_downed. */
 	bool changed;
 	bool flapped;
+	/* ATTRIBUTE_BITs of those read in this cycle. One that failed keeps its last value. */
+	unsigned int fresh_attributes;
 	uint64_t best_rate;
 	/* The first to count a common series keeps it: the other's total would be a jump. */
 	enum traffic_owner traffic[TRAFFIC_METRIC_COUNT];
@@ -28,7 +30,7 @@ struct device {
 	char name[DEVICE_NAME_SIZE];
 	/* Its directory in sysfs. */
 	char *path;
-	/* Without an index, netlink cannot be asked about it. */
+	/* Without an index, or once it is gone, netlink cannot be asked about it. */
 	bool has_index;
 	uint32_t index;
 	/* The catalog's name for its driver, or "". */
@@ -50,7 +52,7 @@ struct device_view {
 	uint32_t index;
 	char name[DEVICE_NAME_SIZE];
 	/* The reduced name, for subject_set_port(). */
-	char series[DEVICE_NAME_SIZE + 16];
+	char series[DEVICE_SERIES_SIZE];
 	const char *driver;
 	bool traffic_only;
 	/* Asking its driver anything would block. */

@@ -14,6 +14,8 @@ struct matcher {
 
 /* regcomp() as an extended expression, refusing what would cost it unbounded time or memory. */
 int pattern_compile(regex_t *regex, const char *pattern, int flags, struct error *error);
+/* The same for "/pattern/". */
+int regex_option_compile(regex_t *regex, const char *text, int flags, struct error *error);
 
 /* A plain name matches whole, ignoring case. On failure there is nothing to release. */
 int matcher_init(struct matcher *matcher, const char *text, struct error *error);

@@ -43,6 +43,7 @@ struct options {
 	/* GROUP_BITs: all that are collected, and those that a Collect option named. */
 	unsigned int groups;
 	unsigned int groups_named;
+	bool default_groups_replaced;
 	/* 0 for the host's own interval. */
 	uint64_t group_interval_ns[GROUP_COUNT];
 

@@ -28,7 +28,11 @@ void pma_agent_close(struct pma_agent *agent);
 
 /* Queries give -ETIMEDOUT without an answer, and -EREMOTEIO for an answer with an error status. */
 int pma_agent_get_capabilities(struct pma_agent *agent, unsigned int *capabilities);
-/* Sends for both attributes, if the agent has both, before waiting for either. */
-int pma_agent_read(struct pma_agent *agent, unsigned int capabilities, struct pma_reading *reading);
+/*
+ * Reads PortCounters if @narrow, and PortCountersExtended if @capabilities has wide fields. Both
+ * requests go out before either reply is awaited.
+ */
+int pma_agent_read(struct pma_agent *agent, bool narrow, unsigned int capabilities,
+		   struct pma_reading *reading);
 /* Clears the narrow registers of these PMA_BITs. */
 int pma_agent_clear(struct pma_agent *agent, uint32_t fields);

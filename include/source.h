@@ -26,6 +26,7 @@ struct context {
 struct report;
 struct lane;
 struct nldev;
+struct nlmsghdr;
 
 /* One reading of a device, or of a host-wide source. */
 struct visit {
@@ -60,6 +61,7 @@ struct source {
 
 	/* Optional: queues netlink requests, which go out with the device's others. */
 	void (*request)(void *state, struct visit *visit);
+	/* Reports, once the replies are in; optional for a source that only changes settings. */
 	void (*read)(void *state, struct visit *visit);
 	/* Optional: releases what the state holds. It may never have been read. */
 	void (*close)(void *state, struct visit *visit);
@@ -73,8 +75,18 @@ static inline bool visit_is_due(const struct visit *visit, enum group group)
 	return visit->due & GROUP_BIT(group);
 }
 
+/* Whether something that is read rarely, last at @read_ns or never, should be read now. */
+static inline bool visit_minute_passed(const struct visit *visit, uint64_t read_ns)
+{
+	return read_ns == 0 || visit->now_ns - read_ns >= NS_PER_MINUTE;
+}
+
 /* A netlink handle for the rest of this visit; NULL without memory, which nldev.h accepts. */
 struct nldev *visit_netlink(struct visit *visit);
+
+/* Queues @command, an rdma_nldev_command, for the visited port or device. */
+void visit_queue(struct visit *visit, int command,
+		 void (*on_reply)(void *arg, int error, struct nlmsghdr *reply), void *arg);
 
 /* A directory of the visited port, or of the visited device outside a port's scope. */
 struct sysfs_dir visit_dir(const struct visit *visit, const char *name);
@@ -85,7 +97,8 @@ int visit_list_devices(struct visit *visit, struct device_views *views);
 /* The caller has checked that the metric is selected. */
 void report_sample(struct visit *visit, const struct subject *subject, const struct metric *metric,
 		   uint64_t value);
-/* For the visited port, if the options want it. */
+/* For the visited port; the second does nothing unless the first is true. */
+bool visit_wants(const struct visit *visit, enum fixed_metric metric);
 void report_fixed(struct visit *visit, enum fixed_metric metric, uint64_t value);
 
 /* Both put the visited port or device in front of the text. Events obey the Notify option. */

@@ -13,6 +13,7 @@
 
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_SECOND UINT64_C(1000000000)
+#define NS_PER_MINUTE (60 * NS_PER_SECOND)
 
 /* Why input was refused, in words for the person who wrote it. */
 struct error {

@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: MIT */
+#include "counter_files.h"
+
+#include <errno.h>
+#include <string.h>
+
+static const char *cause_of(int error)
+{
+	return error == -ENODATA ? "it does not hold a number" : errno_text(error);
+}
+
+static int read_member(struct visit *visit, const struct file_group_reader *reader, size_t index,
+		       const struct group_member *member)
+{
+	uint64_t value;
+	int status = sysfs_file_read_number(&member->state->file, &visit->context->file_budget,
+					    &member->dir, member->name, &value);
+
+	if (status == 0)
+		reader->on_value(reader->arg, index, value);
+	return status;
+}
+
+/* Tries one file, a different one each time, as any one may be broken for good. */
+static bool probe(struct file_group *group, struct visit *visit,
+		  const struct file_group_reader *reader, size_t *probed)
+{
+	if (!fault_allows_try(&group->fault))
+		return false;
+	for (size_t tried = 0; tried < reader->count; tried++) {
+		struct group_member member;
+
+		*probed = group->next_probe++ % reader->count;
+		if (!reader->member(reader->arg, *probed, &member))
+			continue;
+		if (read_member(visit, reader, *probed, &member) == 0) {
+			fault_clear(&group->fault, visit, "reading %s", reader->label);
+			return true;
+		}
+		fault_raise(&group->fault, visit, "cannot read %s", reader->label);
+		break;
+	}
+	return false;
+}
+
+/* Once it is clear that the group works, each file that failed answers for itself. */
+static void blame_members(struct visit *visit, const struct file_group_reader *reader, bool alone)
+{
+	for (size_t i = 0; i < reader->count; i++) {
+		struct group_member member;
+
+		if (!reader->member(reader->arg, i, &member) || !member.state->error)
+			continue;
+		if (alone)
+			fault_raise(&member.state->fault, visit, "cannot read %s/%s: %s",
+				    member.dir.name, member.name, cause_of(member.state->error));
+		member.state->error = 0;
+	}
+}
+
+void file_group_read(struct file_group *group, struct visit *visit,
+		     const struct file_group_reader *reader)
+{
+	size_t probed = SIZE_MAX, failed = 0;
+	bool works = group->fault.failures > 0;
+	int error = 0;
+
+	if (works && !probe(group, visit, reader, &probed))
+		return;
+	for (size_t i = 0; i < reader->count; i++) {
+		struct group_member member;
+
+		if (i == probed || !reader->member(reader->arg, i, &member) ||
+		    !fault_allows_try(&member.state->fault))
+			continue;
+		member.state->error = read_member(visit, reader, i, &member);
+		if (member.state->error) {
+			error = member.state->error;
+			failed++;
+		} else {
+			fault_clear(&member.state->fault, visit, "reading %s/%s", member.dir.name,
+				    member.name);
+			works = true;
+		}
+	}
+	if (failed == 0)
+		return;
+	blame_members(visit, reader, works || failed == 1);
+	if (!works && failed > 1)
+		fault_raise(&group->fault, visit, "cannot read %s: %s", reader->label,
+			    cause_of(error));
+}
+
+struct directory_walk {
+	struct counter_files *files;
+	struct counter_set *set;
+	struct visit *visit;
+	const struct counter_kind *kind;
+	const char *name;
+	bool (*wanted)(const struct visit *visit, const struct counter *counter);
+};
+
+static int add_file(void *arg, const char *name, uint64_t inode)
+{
+	struct directory_walk *walk = arg;
+	struct counter *counter;
+
+	(void)inode;
+	/* The one file there that is a setting. */
+	if (strcmp(name, "lifespan") == 0)
+		return 0;
+	counter = counter_set_get(walk->set, walk->visit, walk->kind, name);
+	if (counter && !counter->has_file) {
+		counter->has_file = true;
+		walk->files->file_count++;
+	}
+	return 0;
+}
+
+size_t counter_files_list(struct counter_files *files, struct counter_set *set, struct visit *visit,
+			  const struct counter_kind *kind, const char *name)
+{
+	struct directory_walk walk = { files, set, visit, kind, name, NULL };
+	struct sysfs_dir dir = visit_dir(visit, name);
+	int status;
+
+	if (files->listed || !fault_allows_try(&files->absence) ||
+	    !fault_allows_try(&files->listing))
+		return files->file_count;
+	status = sysfs_list(&dir, add_file, &walk);
+	counter_set_settle(set, visit);
+	if (status == -ENOENT)
+		fault_back_off(&files->absence);
+	else if (status)
+		fault_raise(&files->listing, visit, "cannot list %s: %s", name, errno_text(status));
+	else
+		fault_clear(&files->listing, visit, "listing %s", name);
+	files->listed = status == 0;
+	return files->file_count;
+}
+
+static bool describe_counter(void *arg, size_t index, struct group_member *member)
+{
+	struct directory_walk *walk = arg;
+	struct counter *counter = walk->set->counters[index];
+
+	*member = (struct group_member){ visit_dir(walk->visit, walk->name), counter->key,
+					 &counter->file };
+	return counter->has_file &&
+	       (walk->wanted ? walk->wanted(walk->visit, counter) : counter->selected);
+}
+
+static void record_counter(void *arg, size_t index, uint64_t value)
+{
+	struct directory_walk *walk = arg;
+
+	counter_record(walk->set->counters[index], value);
+}
+
+void counter_files_read(struct counter_files *files, struct counter_set *set, struct visit *visit,
+			const char *name,
+			bool (*wanted)(const struct visit *visit, const struct counter *counter))
+{
+	struct directory_walk walk = { files, set, visit, NULL, name, wanted };
+	struct file_group_reader reader = { name, set->count, describe_counter, record_counter,
+					    &walk };
+
+	file_group_read(&files->group, visit, &reader);
+}

@@ -1,0 +1,262 @@
+/* SPDX-License-Identifier: MIT */
+#include "mads.h"
+
+#include <errno.h>
+
+#define LAST_UNICAST_LID 0xbfff
+#define FULL_DEFAULT_PKEY 0xffff
+#define LIMITED_DEFAULT_PKEY 0x7fff
+#define MAX_PKEY_INDEX 1023
+/* Each entry of the table is a firmware query, so a fruitless search is repeated rarely. */
+#define KEY_SEARCH_PERIOD_NS (10 * NS_PER_MINUTE)
+#define MIN_TIMEOUT_MS 100
+#define MAX_TIMEOUT_MS 500
+
+static const struct source_reason in_use = { "the port's agent answers MADs", NULL };
+static const struct source_reason saved_tree = { "this is a saved tree", NULL };
+static const struct source_reason by_option = { "PortCounterSource is sysfs", NULL };
+static const struct source_reason not_infiniband = { "MADs need an InfiniBand link", NULL };
+static const struct source_reason switch_port = { "this is a switch's management port", NULL };
+static const struct source_reason inactive = { "MADs need an active port with a LID", NULL };
+static const struct source_reason shared_port = {
+	"the physical port is shared with virtual functions, and MADs may count them all", NULL
+};
+static const struct source_reason no_full_key = { "the port does not hold P_Key 0xffff", NULL };
+static const struct source_reason no_module = { "ib_umad is not loaded", "modprobe ib_umad" };
+static const struct source_reason no_privilege = {
+	"/dev/infiniband/umad* may not be opened",
+	"run as root, or give this user read and write access to /dev/infiniband/umad*"
+};
+static const struct source_reason long_name = {
+	"libibumad takes names of at most 19 characters",
+	"shorten the name with: rdma dev set DEVICE name NAME"
+};
+static const struct source_reason no_node = {
+	"the port has no umad node among the first 64, which are all that libibumad finds", NULL
+};
+static const struct source_reason no_budget = {
+	"MADs are used on at most 64 ports, and on fewer under a descriptor limit below 512", NULL
+};
+static const struct source_reason cannot_open = {
+	"the port's umad node cannot be opened",
+	"check that /dev/infiniband/umad* exists here and that perfquery works"
+};
+static const struct source_reason unanswered = {
+	"the port's agent does not answer MADs",
+	"check with perfquery; PortCounterSource \"sysfs\" ends the retries"
+};
+
+static bool has_virtual_functions(struct pma_mads *mads, const struct visit *visit)
+{
+	struct sysfs_dir parent = { visit->device->path, SYSFS_NO_PORT, "device" };
+	uint64_t count;
+
+	if (visit_minute_passed(visit, mads->functions_checked_ns)) {
+		mads->has_virtual_functions =
+			sysfs_read_number(&parent, "sriov_numvfs", &count) == 0 && count > 0;
+		mads->functions_checked_ns = visit->now_ns;
+	}
+	return mads->has_virtual_functions;
+}
+
+/* What rules MADs out without costing a try. A state that cannot be read is taken to last. */
+static const struct source_reason *standing_obstacle(struct pma_mads *mads,
+						     const struct visit *visit)
+{
+	const struct port_status *status = &visit->port->status;
+	enum source_choice choice = visit->context->options->source;
+	uint64_t lid = status->attributes[ATTRIBUTE_LID];
+
+	if (choice == CHOOSE_SYSFS)
+		return &by_option;
+	if (!visit->context->is_live)
+		return &saved_tree;
+	if (status->link_layer != LINK_INFINIBAND)
+		return &not_infiniband;
+	if (visit->port->number == 0)
+		return &switch_port;
+	if (choice == CHOOSE_AUTO &&
+	    (visit->device->is_virtual_function || has_virtual_functions(mads, visit)))
+		return &shared_port;
+	if (!port_state_is_active(status->attributes[ATTRIBUTE_STATE]) || lid == 0 ||
+	    lid > LAST_UNICAST_LID)
+		return &inactive;
+	return NULL;
+}
+
+static const struct source_reason *open_agent(struct pma_mads *mads, const struct visit *visit)
+{
+	static const struct {
+		int error;
+		const struct source_reason *reason;
+	} causes[] = {
+		{ -ENOPKG, &no_module },   { -EACCES, &no_privilege },
+		{ -EPERM, &no_privilege }, { -ENAMETOOLONG, &long_name },
+		{ -ENODEV, &no_node },
+	};
+	struct descriptor_budget *budget = &visit->context->agent_budget;
+	int status;
+
+	if (mads->agent.is_open)
+		return NULL;
+	if (!descriptor_budget_take(budget))
+		return &no_budget;
+	status = pma_agent_open(&mads->agent, visit->device->name, visit->port->number);
+	if (status == 0)
+		return NULL;
+	descriptor_budget_return(budget);
+	for (size_t i = 0; i < ARRAY_SIZE(causes); i++)
+		if (causes[i].error == status)
+			return causes[i].reason;
+	return &cannot_open;
+}
+
+void pma_mads_close(struct pma_mads *mads, struct visit *visit)
+{
+	if (mads->agent.is_open)
+		descriptor_budget_return(&visit->context->agent_budget);
+	pma_agent_close(&mads->agent);
+}
+
+static bool key_search_due(const struct pma_mads *mads, const struct visit *visit)
+{
+	return mads->key_searched_ns == 0 ||
+	       visit->now_ns - mads->key_searched_ns >= KEY_SEARCH_PERIOD_NS;
+}
+
+/* Told to use MADs, we try with the best key there is. */
+static bool find_key(struct pma_mads *mads, const struct visit *visit)
+{
+	struct sysfs_dir table = visit_dir(visit, "pkeys");
+	uint64_t key;
+
+	mads->key_searched_ns = visit->now_ns;
+	mads->agent.pkey_index = 0;
+	for (uint16_t index = 0; index <= MAX_PKEY_INDEX; index++) {
+		char name[8];
+
+		text_format(name, sizeof(name), "%u", index);
+		if (sysfs_read_number(&table, name, &key))
+			break;
+		if (key == FULL_DEFAULT_PKEY || key == LIMITED_DEFAULT_PKEY)
+			mads->agent.pkey_index = index;
+		if (key == FULL_DEFAULT_PKEY)
+			return true;
+	}
+	return visit->context->options->source == CHOOSE_MAD;
+}
+
+static int query(struct pma_mads *mads, const struct visit *visit, struct pma_wishes wishes,
+		 struct pma_reading *reading)
+{
+	uint64_t timeout_ms = visit->context->interval_ns / 8 / NS_PER_MS;
+	uint32_t wide = 0;
+
+	mads->agent.lid = (uint16_t)visit->port->status.attributes[ATTRIBUTE_LID];
+	mads->agent.timeout_ms = (int)MIN_OF(MAX_OF(timeout_ms, MIN_TIMEOUT_MS), MAX_TIMEOUT_MS);
+	if (!mads->capabilities_known) {
+		int status = pma_agent_get_capabilities(&mads->agent, &mads->capabilities);
+
+		if (status)
+			return status;
+		mads->capabilities_known = true;
+	}
+	for (size_t i = 0; i < PMA_FIELD_COUNT; i++) {
+		if (pma_fields[i].wide_needs & mads->capabilities)
+			wide |= PMA_BIT(i);
+		if (!pma_fields[i].narrow_bits)
+			wishes.narrow &= ~PMA_BIT(i);
+		else if (!(wide & PMA_BIT(i)))
+			wishes.narrow |= PMA_BIT(i);
+	}
+	return pma_agent_read(&mads->agent, wishes.fields & wishes.narrow,
+			      wishes.fields & wide ? mads->capabilities : 0, reading);
+}
+
+static const char *describe_failure(int error)
+{
+	if (error == -ETIMEDOUT)
+		return "no answer";
+	return error == -EREMOTEIO ? "the answer has an error status" : errno_text(error);
+}
+
+static const struct source_reason *try_mads(struct pma_mads *mads, struct visit *visit,
+					    struct pma_wishes wishes, struct pma_reading *reading)
+{
+	const struct source_reason *obstacle;
+	int status;
+
+	if (!mads->key_known && !key_search_due(mads, visit))
+		return &no_full_key;
+	obstacle = open_agent(mads, visit);
+	if (obstacle)
+		return obstacle;
+	if (!mads->key_known)
+		mads->key_known = find_key(mads, visit);
+	if (!mads->key_known)
+		return &no_full_key;
+
+	status = query(mads, visit, wishes, reading);
+	if (status == 0) {
+		fault_clear(&mads->answers, visit, "reading port counters by MAD");
+		return NULL;
+	}
+	fault_raise(&mads->answers, visit, "cannot read port counters by MAD: %s; using sysfs",
+		    describe_failure(status));
+	/* The subnet manager may have moved the key, or taken it away. */
+	mads->key_known = false;
+	mads->key_searched_ns = 0;
+	return &unanswered;
+}
+
+bool pma_mads_read(struct pma_mads *mads, struct visit *visit, struct pma_wishes wishes,
+		   struct pma_reading *reading)
+{
+	const struct source_reason *obstacle;
+
+	if (visit->port->changed) {
+		mads->key_known = false;
+		mads->key_searched_ns = 0;
+		mads->retry = (struct fault){ 0 };
+	}
+	if (visit->port->changed || visit->device->neighbours_changed)
+		mads->functions_checked_ns = 0;
+
+	obstacle = standing_obstacle(mads, visit);
+	if (!obstacle && fault_allows_try(&mads->retry)) {
+		mads->obstacle = try_mads(mads, visit, wishes, reading);
+		if (mads->obstacle)
+			fault_back_off(&mads->retry);
+		else
+			mads->retry = (struct fault){ 0 };
+	}
+	if (!obstacle)
+		obstacle = mads->obstacle;
+	visit->port->status.reason = obstacle ? obstacle : &in_use;
+	if (!obstacle)
+		return true;
+
+	pma_mads_close(mads, visit);
+	if (visit->context->options->source == CHOOSE_MAD && !mads->obstacle_logged &&
+	    obstacle != &inactive && obstacle != &unanswered) {
+		report_log(visit, SEVERITY_WARNING, "PortCounterSource is mad, but %s; using sysfs",
+			   obstacle->why);
+		mads->obstacle_logged = true;
+	}
+	return false;
+}
+
+bool pma_mads_clear(struct pma_mads *mads, struct visit *visit, uint32_t fields)
+{
+	int status;
+
+	if (!fault_allows_try(&mads->clearing))
+		return false;
+	status = pma_agent_clear(&mads->agent, fields);
+	if (status)
+		fault_raise(&mads->clearing, visit, "cannot clear port counters: %s",
+			    describe_failure(status));
+	else
+		fault_clear(&mads->clearing, visit, "clearing port counters");
+	return status == 0;
+}
