@@ -2,17 +2,11 @@
 # `make` builds, and installs nothing. The other targets are in mk/ and in the README.
 
 BUILD ?= build
-PREFIX ?= /usr
-# collectd looks for plugins in one directory only, whatever our prefix is.
-PLUGINDIR ?= $(PREFIX)/lib/collectd
-DATADIR ?= $(PREFIX)/share/collectd-rdma
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
 LIBRARIES := libnl-3.0 libibumad libconfig
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes
-COLLECTD_CPPFLAGS = -DHAVE_CONFIG_H -isystem /usr/include/collectd \
-	-isystem /usr/include/collectd/core -isystem /usr/include/collectd/core/daemon
 OWN_CPPFLAGS = -D_GNU_SOURCE -Iinclude \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 # SANITIZE is a list for -fsanitize; give such a build a BUILD folder of its own.
@@ -31,6 +25,7 @@ PLUGIN_OBJECTS := $(call objects_of,plugin/collectd/*.c)
 .PHONY: all clean
 .DELETE_ON_ERROR:
 .SECONDARY:
+.DEFAULT_GOAL := all
 
 all: $(BUILD)/rdma.so
 

@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: MIT
+# Tests and fuzzers. tests/run-all runs them; see docs/testing.md.
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(call objects_of,tests/unit/support/*.c)
+FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_SECONDS ?= 60
+
+.PHONY: test unit-programs fuzz fuzz-programs demo
+
+test:
+	packaging/install-deps.sh test
+	tests/run-all
+
+demo:
+	packaging/install-deps.sh demo
+	$(MAKE) -s -j2 all
+	tests/demo/run
+
+fuzz:
+	packaging/install-deps.sh test
+	tests/fuzz/run -max_total_time=$(FUZZ_SECONDS)
+
+unit-programs: $(UNIT_TESTS)
+fuzz-programs: $(FUZZERS)
+
+# Tests may include the headers that a layer keeps to itself, as "core/pool.h".
+$(BUILD)/obj/tests/%.o: OWN_CPPFLAGS += -Iplugin
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(CORE_OBJECTS)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBS) -lcmocka
+
+$(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(CORE_OBJECTS)
+	@mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
