@@ -5,9 +5,10 @@ from .common import BUILD, CHECKOUT, LAB_ROOT, run, wait_until
 from .simhca import PMA_FIELDS, SimDevice
 from .softroce import SoftRoce
 from .tools import perfquery, rdma, rdma_resource, rdma_statistic, sysfs_counters
+from .tree import SavedTree
 
 __all__ = [
     "BUILD", "CHECKOUT", "Collectd", "LAB_ROOT", "Notification", "PMA_FIELDS", "Sample",
-    "SimDevice", "SoftRoce", "perfquery", "rdma", "rdma_resource", "rdma_statistic", "run",
-    "sysfs_counters", "wait_until",
+    "SavedTree", "SimDevice", "SoftRoce", "perfquery", "rdma", "rdma_resource", "rdma_statistic",
+    "run", "sysfs_counters", "wait_until",
 ]
