@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* One device's per-process counter sets, and what each adds to its job's totals. */
+#pragma once
+
+#include "holdings.h"
+
+struct bound_set;
+
+/* Zeroed, it is empty. */
+struct bound_sets {
+	/* In order of id. */
+	struct bound_set *items;
+	size_t count;
+	size_t capacity;
+	/* Describes the counters that the sets have; holds no values. */
+	struct counter_set names;
+	bool was_dumped;
+	/* A set that is not among @items began after the last reading. */
+	bool knows_all;
+};
+
+/* @qps name the job of a set whose thread has gone. A failure loses no count. */
+int bound_sets_read(struct bound_sets *sets, struct owners *owners,
+		    const struct device_view *device, const struct holdings *qps);
+
+void bound_sets_hold_jobs(const struct bound_sets *sets);
+
+/* Adds what has been read to the totals of each set's job, and of job-other if it stands in. */
+void bound_sets_credit(struct bound_sets *sets, struct job_table *table, struct visit *visit);
+
+void bound_sets_release(struct bound_sets *sets, struct visit *visit);
