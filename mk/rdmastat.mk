@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: MIT
+
+all: $(BUILD)/rdmastat
+
+$(BUILD)/rdmastat: $(call objects_of,plugin/rdmastat/*.c) $(CORE_OBJECTS)
+	$(LINK) -o $@ $^ $(LIBS)

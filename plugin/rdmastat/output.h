@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* A report is put together in memory and written in one piece. */
+#pragma once
+
+#include <stdio.h>
+
+struct output {
+	FILE *stream;
+	char *text;
+	size_t size;
+};
+
+/* All three say on standard error why they failed. */
+int output_open(struct output *output);
+/* Writes to standard output or, if @path is not NULL, replaces that file. Releases @output. */
+int output_finish(struct output *output, const char *path);
+/* Keeps a socket or a counter's file from being given the number of a closed standard stream. */
+int output_reserve_standard_streams(void);
+
+void output_discard(struct output *output);
