@@ -151,6 +151,9 @@ int sysfs_list(const struct sysfs_dir *dir,
 
 	if (status)
 		return status;
+	/* Missing directories are looked for again and again, and that should open nothing. */
+	if (access(path, F_OK))
+		return -errno;
 	stream = opendir(path);
 	if (!stream)
 		return -errno;

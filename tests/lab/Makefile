@@ -11,13 +11,13 @@ SERIES := 6.1 6.12
 .PHONY: helpers lint
 .SECONDARY:
 
-helpers: build/harness/capture.so build/harness/hold_verbs
+helpers: $(addprefix build/harness/,capture.so count_allocations.so hold_verbs without_netlink)
 
-build/harness/capture.so: tests/lab/capture.c
+build/harness/%.so: tests/lab/%.c
 	@mkdir -p $(@D)
 	gcc $(HELPER_FLAGS) $(COLLECTD_FLAGS) -fPIC -shared -o $@ $<
 
-build/harness/hold_verbs: tests/lab/hold_verbs.c
+build/harness/%: tests/lab/%.c
 	@mkdir -p $(@D)
 	gcc $(HELPER_FLAGS) -o $@ $<
 

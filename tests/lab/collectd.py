@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from .common import BUILD, LAB_ROOT, PATIENCE, helper, wait_until
+from .common import BUILD, LAB_ROOT, PATIENCE, descriptors, helper, thread_names, wait_until
 
 CYCLE_END = "host-self/count-devices"
 TICKS_PER_SECOND = 2**30
@@ -53,6 +53,7 @@ class Collectd:
         # Samples stay text until asked for: parsing them all is too slow under emulation.
         self._samples = collections.defaultdict(list)
         self._order = []
+        self._cycle_times = {}
         self._notifications = []
 
     def __enter__(self):
@@ -147,7 +148,8 @@ class Collectd:
                 continue
             if cycle and series == end:
                 break
-            cycle.setdefault(series, _parse_sample(text).value)
+            if series not in cycle:
+                self._cycle_times[series], _, cycle[series] = _parse_sample(text)
         return cycle
 
     def wait_until(self, condition, what="the condition", timeout=PATIENCE):
@@ -192,6 +194,34 @@ class Collectd:
 
         self.wait_until(enough, f"{cycles} new samples of {series}",
                         timeout + cycles * self.interval)
+
+    def fresh_cycle(self):
+        """Like last_cycle(), for one that has every healthy device as read after now."""
+        __tracebackhide__ = True
+        now = time.time()
+
+        def complete():
+            cycle = self.last_cycle()
+            # On a busy machine a device can miss its cycle, or be delivered by the next.
+            newest = {series.split("/")[0].split("-")[0]: series for series in cycle
+                      if not series.startswith(("host-", "job-"))}
+            return (len(newest) >= cycle[CYCLE_END] - cycle.get("host-self/count-stuck_devices", 0)
+                    and all(self._cycle_times[series] > now for series in newest.values())
+                    and cycle)
+
+        self.wait_cycles(2)
+        return self.wait_until(complete, "a whole new cycle")
+
+    def descriptors(self, part=""):
+        """The paths that the daemon has open and that contain `part`."""
+        return [path for path in descriptors(self.pid) if part in path]
+
+    def threads(self, name):
+        return list(thread_names(self.pid).values()).count(name)
+
+    def warnings(self):
+        """The plugin's warnings and errors so far."""
+        return re.findall(r"^\[(?:warning|error)\] rdma plugin: (.*)", self.log, re.MULTILINE)
 
     def wait_for_log(self, pattern, timeout=PATIENCE):
         """Wait for a regular expression to match in the log, and return the match."""

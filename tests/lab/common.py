@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Where things are, running commands, and waiting."""
+import contextlib
 import functools
 import os
 import subprocess
@@ -48,3 +49,32 @@ def helper(name):
 def load_modules(*names):
     if missing := [name for name in names if not os.path.exists(f"/sys/module/{name}")]:
         run("modprobe", "-a", *missing)
+
+
+def unload_all_rdma():
+    """Unload ib_core and all that depends on it, as on a host without RDMA."""
+    def unload(module):
+        for holder in Path("/sys/module", module, "holders").glob("*"):
+            unload(holder.name)
+        if Path("/sys/module", module).exists():
+            run("rmmod", module)
+
+    unload("ib_core")
+
+
+def thread_names(pid):
+    """The names of a process's threads, by their ids."""
+    names = {}
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            names[int(task.name)] = (task / "comm").read_text().strip()
+    return names
+
+
+def descriptors(pid):
+    """What a process has open."""
+    paths = []
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            paths.append(os.readlink(link))
+    return sorted(paths)

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+#include "names.h"
+#include "support/check.h"
+
+static const char *reduce(const char *name, size_t size, bool collides)
+{
+	static char out[SERIES_NAME_SIZE];
+
+	name_reduce(out, size, name, collides);
+	return out;
+}
+
+static void other_characters_become_underscores(void **state)
+{
+	(void)state;
+	assert_string_equal(reduce("SwLinkUp,32", SERIES_NAME_SIZE, false), "SwLinkUp_32");
+	assert_string_equal(reduce("a-b/c\n\xc3\xa9", SERIES_NAME_SIZE, false), "a_b_c___");
+	assert_true(name_is_plain("VL15_dropped"));
+	assert_false(name_is_plain("RNR sent"));
+	assert_true(names_collide("a.b", "a b"));
+	assert_false(names_collide("a.b", "a.bc"));
+}
+
+/* The hashes are FNV-1a's published test values. */
+static void a_name_that_collides_overflows_or_is_empty_gets_its_hash(void **state)
+{
+	(void)state;
+	assert_string_equal(reduce("foobar", SERIES_NAME_SIZE, true), "foobar_bf9cf968");
+	assert_string_equal(reduce("foobar", 12, true), "fo_bf9cf968");
+	assert_string_equal(reduce("", SERIES_NAME_SIZE, false), "_811c9dc5");
+	assert_string_equal(reduce("chongo was here!\n", 18, false), "chongo_was_here__");
+	assert_string_equal(reduce("chongo was here!\n", 17, false), "chongo__d49930d5");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(other_characters_become_underscores),
+		cmocka_unit_test(a_name_that_collides_overflows_or_is_empty_gets_its_hash),
+	};
+
+	return cmocka_run_group_tests_name("names", tests, NULL, NULL);
+}
