@@ -12,7 +12,12 @@
 	X(link_source)                                             \
 	X(driver_counters_source)                                  \
 	X(device_counters_source)                                  \
-	X(resources_source)
+	X(resources_source)                                        \
+	X(cm_source)                                               \
+	X(rds_source)                                              \
+	X(trace_sweep_source)                                      \
+	X(mad_source)                                              \
+	X(completions_source)
 
 #define DECLARE(name) extern const struct source name;
 #define LIST(name) &(name),

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: MIT */
+/* The connection manager's messages, which ib_cm counts for each port in sysfs. */
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "counter_files.h"
+#include "obstacle.h"
+#include "tally.h"
+
+static const char *const directories[] = { "cm_tx_msgs", "cm_tx_retries", "cm_rx_msgs",
+					   "cm_rx_duplicates" };
+static const char *const messages[] = { "req",	"mra",	    "rej",	"rep", "rtu", "dreq",
+					"drep", "sidr_req", "sidr_rep", "lap", "apr" };
+#define FILE_COUNT (ARRAY_SIZE(directories) * ARRAY_SIZE(messages))
+
+struct cm {
+	struct obstacle obstacle;
+	/* In the order of the two tables, a directory at a time. */
+	struct counter_set set;
+	struct file_group files;
+	/* Of the first directory, which is new each time that ib_cm is loaded; 0 without it. */
+	uint64_t inode;
+};
+
+struct walk {
+	struct counter_set *set;
+	struct visit *visit;
+};
+
+static uint64_t directory_inode(const struct visit *visit)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	text_format(path, sizeof(path), "%s/ports/%u/%s", visit->device->path, visit->port->number,
+		    directories[0]);
+	return stat(path, &status) ? 0 : status.st_ino;
+}
+
+static const char *explain_absence(const struct context *context)
+{
+	struct sysfs_dir modules = { context->options->sysfs_root, SYSFS_NO_PORT, "module" };
+
+	if (!context->is_live)
+		return "the saved tree lacks this port's cm_* directories; save it with ib_cm loaded";
+	if (!sysfs_exists(&modules, "ib_cm"))
+		return "the ib_cm module is not loaded; run `modprobe ib_cm`";
+	return "ib_cm shows no counters for this port; iWARP and EFA have none, and for others run in the device's own network namespace";
+}
+
+static void follow_reload(struct cm *self, struct visit *visit, uint64_t inode)
+{
+	/* A saved tree that is replaced holds later readings of the same counters. */
+	if (inode != self->inode && visit->context->is_live) {
+		for (size_t i = 0; i < self->set.count; i++) {
+			struct counter_file *file = &self->set.counters[i]->file;
+
+			sysfs_file_close(&file->file, &visit->context->file_budget);
+			*file = (struct counter_file){ 0 };
+		}
+		self->files = (struct file_group){ 0 };
+		tally_restart(&self->set, "");
+	}
+	self->inode = inode;
+}
+
+static bool add_counters(struct counter_set *set, struct visit *visit)
+{
+	static const struct counter_kind kind = { .group = GROUP_CM, .driver = "cm" };
+
+	for (size_t i = set->count; i < FILE_COUNT; i++) {
+		char name[SERIES_NAME_SIZE];
+
+		text_format(name, sizeof(name), "%s_%s", directories[i / ARRAY_SIZE(messages)],
+			    messages[i % ARRAY_SIZE(messages)]);
+		if (!counter_set_get(set, visit, &kind, name))
+			return false;
+	}
+	counter_set_settle(set, visit);
+	return true;
+}
+
+static bool describe_file(void *arg, size_t index, struct group_member *member)
+{
+	struct walk *walk = arg;
+	struct counter *counter = walk->set->counters[index];
+
+	member->dir = visit_dir(walk->visit, directories[index / ARRAY_SIZE(messages)]);
+	member->name = messages[index % ARRAY_SIZE(messages)];
+	member->state = &counter->file;
+	return counter->selected;
+}
+
+static void record_file(void *arg, size_t index, uint64_t value)
+{
+	counter_record(((struct walk *)arg)->set->counters[index], value);
+}
+
+static void read_cm(void *state, struct visit *visit)
+{
+	struct cm *self = state;
+	struct walk walk = { &self->set, visit };
+	struct file_group_reader reader = { "the connection manager's counters", FILE_COUNT,
+					    describe_file, record_file, &walk };
+
+	if (visit->device->traffic_only)
+		return;
+	follow_reload(self, visit, directory_inode(visit));
+	if (!obstacle_update(&self->obstacle, visit, GROUP_CM,
+			     self->inode ? NULL : explain_absence(visit->context)) ||
+	    !add_counters(&self->set, visit))
+		return;
+	file_group_read(&self->files, visit, &reader);
+	counter_set_publish(&self->set, visit, &visit->port->subject);
+}
+
+static void close_cm(void *state, struct visit *visit)
+{
+	counter_set_release(&((struct cm *)state)->set, visit);
+}
+
+const struct source cm_source = {
+	.name = "cm",
+	.scope = PER_PORT,
+	.groups = GROUP_BIT(GROUP_CM),
+	.state_size = sizeof(struct cm),
+	.read = read_cm,
+	.close = close_cm,
+};
