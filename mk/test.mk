@@ -6,16 +6,29 @@ UNIT_SUPPORT := $(call objects_of,tests/unit/support/*.c)
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 60
 
-.PHONY: test unit-programs fuzz fuzz-programs demo
+.PHONY: test unit-programs fuzz fuzz-programs demo bench
 
 test:
 	packaging/install-deps.sh test
 	tests/run-all
 
+HOST_DEVICES = $(wildcard /sys/class/infiniband/*)
+
 demo:
-	packaging/install-deps.sh demo
+	packaging/install-deps.sh $(if $(HOST_DEVICES),daemon,demo)
 	$(MAKE) -s -j2 all
-	tests/demo/run
+ifeq ($(HOST_DEVICES),)
+	@echo "This host has no RDMA device, so a guest is booted with Soft-RoCE and simulated adapters."
+	tests/guest/run tests/demo/show --make-traffic
+else
+	PYTHONPATH=tests tests/demo/show
+endif
+
+bench:
+	packaging/install-deps.sh test
+	$(MAKE) -s -j2 all $(BUILD)/bench/core_loop
+	tests/guest/run --timeout 7200 tests/bench/run $(BENCH)
+	$(if $(BENCH),,PYTHONPATH=tests tests/bench/run --part schedule)
 
 fuzz:
 	packaging/install-deps.sh test
@@ -30,6 +43,10 @@ $(BUILD)/obj/tests/%.o: OWN_CPPFLAGS += -Iplugin
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(CORE_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBS) -lcmocka
+
+$(BUILD)/bench/%: $(BUILD)/obj/tests/bench/%.o $(CORE_OBJECTS)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBS)
 
 $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(CORE_OBJECTS)
 	@mkdir -p $(@D)

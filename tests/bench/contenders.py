@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: MIT
+"""The monitors being compared, each behind the same few calls."""
+import re
+import time
+from pathlib import Path
+
+from lab import Collectd
+from lab.common import thread_names
+from lab.servers import LOOPBACK, PROGRAMS, NodeExporter
+
+SAME_SERIES = 'Naming "infiniband"\nCollect "port"'
+USUAL_LIMIT = ["prlimit", "--nofile=1024"]
+
+
+def thread_seconds(pid, wanted):
+    return sum(int(Path(f"/proc/{pid}/task/{thread}/schedstat").read_text().split()[0])
+               for thread, name in thread_names(pid).items() if wanted(name)) / 1e9
+
+
+class InCollectd:
+    """The stock plugin if `options` is None, and otherwise ours."""
+
+    def __init__(self, options, ports, interval):
+        self.ports, self.interval, self.ours = ports, interval, options is not None
+        self.plugin = "rdma" if options == "" else "infiniband"
+        self.state = "gauge-state" if options == "" else "ib_state"
+        self.daemon = Collectd(options, extra="" if self.ours else "LoadPlugin infiniband",
+                               interval=interval, prefix=USUAL_LIMIT)
+
+    def __enter__(self):
+        self.pid = self.daemon.__enter__().pid
+        self.daemon.wait_until(lambda: len(self._states()) == self.ports, "every port", 300)
+        self._began = self.daemon.samples(self._states()[0], self.plugin)[0].time
+        return self
+
+    def __exit__(self, *failure):
+        self.daemon.__exit__(*failure)
+
+    def _states(self):
+        return sorted(name for name in self.daemon.series(self.plugin) if name.endswith(self.state))
+
+    def await_gap(self):
+        """Sleep until just before a cycle begins."""
+        time.sleep((self._began - 0.1 * self.interval - time.time()) % self.interval)
+
+    def run(self, cycles):
+        time.sleep(cycles * self.interval)
+
+    def excluded_seconds(self):
+        return thread_seconds(self.pid, lambda name: name.startswith("writer"))
+
+    def results(self, start, end):
+        """Port readings, value lists, and seconds of wall time for each cycle, in a stretch."""
+        times = {name: [sample.time for sample in self.daemon.samples(name, self.plugin)
+                        if start < sample.time < end]
+                 for name in self.daemon.series(self.plugin) if not name.startswith("host-")}
+        readings = sum(len(times[name]) for name in self._states())
+        if self.ours:
+            walls = [sample.value / 1e6 for sample
+                     in self.daemon.samples("host-self/gauge-cycle_microseconds")
+                     if start < sample.time < end]
+        else:
+            # From its first value to its last, which leaves out its search for ports.
+            walls = [max(cycle) - min(cycle) for cycle in zip(*times.values())]
+        return readings, sum(map(len, times.values())), walls
+
+
+class InfinibandExporter(NodeExporter):
+    """node_exporter's infiniband collector, scraped once an interval."""
+
+    def __init__(self, ports, interval):
+        super().__init__(None)
+        self.ports, self.interval, self._scrapes = ports, interval, []
+
+    def _commands(self):
+        return [[PROGRAMS / "prometheus-node-exporter", "--collector.disable-defaults",
+                 "--collector.infiniband", "--web.disable-exporter-metrics",
+                 f"--web.listen-address={LOOPBACK}:{self.port}"]]
+
+    @property
+    def pid(self):
+        return self._processes[0].pid
+
+    def await_gap(self):
+        self._scrapes.clear()
+
+    def run(self, cycles):
+        for _ in range(cycles):
+            due = time.monotonic() + self.interval
+            self._scrapes.append(self.metrics())
+            time.sleep(max(0, due - time.monotonic()))
+
+    def excluded_seconds(self):
+        return 0
+
+    def results(self, start, end):
+        text = "".join(self._scrapes)
+        walls = re.findall(r'^node_scrape_collector_duration_seconds\S+ (\S+)', text, re.MULTILINE)
+        return (text.count("\nnode_infiniband_state_id{"), text.count("\nnode_infiniband_"),
+                [float(wall) for wall in walls])
+
+
+CONTENDERS = {
+    "stock plugin": lambda *size: InCollectd(None, *size),
+    "node_exporter": InfinibandExporter,
+    "ours, same series": lambda *size: InCollectd(SAME_SERIES, *size),
+    "ours, same by sysfs": lambda *size: InCollectd(f'{SAME_SERIES}\nPortCounterSource "sysfs"',
+                                                    *size),
+    "ours, defaults": lambda *size: InCollectd("", *size),
+}
