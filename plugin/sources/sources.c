@@ -17,6 +17,7 @@
 	X(rds_source)                                              \
 	X(trace_sweep_source)                                      \
 	X(mad_source)                                              \
+	X(jobs_source)                                             \
 	X(completions_source)
 
 #define DECLARE(name) extern const struct source name;
