@@ -234,6 +234,7 @@ static void try_to_open(struct device_reader *self, struct visit *visit)
 	/* A new device gives every group at once, wherever the others are in their periods. */
 	visit->due = visit->context->options->groups;
 	self->reader.runs = 1;
+	self->reader.report.wall_ns = clock_wall_ns();
 }
 
 void device_reader_run(struct reader *reader, struct visit *visit)

@@ -155,8 +155,11 @@ def test_a_stuck_device_can_be_removed_and_its_successor_is_read(sim):
 def test_descriptors_stay_within_a_budget(sim):
     for i in range(12):
         sim(roce=True).set_pma(symbol_error=i + 1)
-    with Collectd(prefix=["prlimit", "--nofile=128"], interval=0.5) as collectd:
+    with Collectd(prefix=["prlimit", "--nofile=128"], extra="LoadPlugin entropy",
+                  interval=0.5) as collectd:
         cycle = collectd.fresh_cycle()
+        # It opens a file for each reading.
+        collectd.wait_cycles(1, "/entropy", "entropy")
         assert 32 <= len(collectd.descriptors("infiniband")) <= 32 + 4
     assert [cycle[f"sim{i}-port1/errors-symbol_error"] for i in range(12)] == list(range(1, 13))
     assert collectd.warnings() == []
