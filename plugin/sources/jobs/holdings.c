@@ -10,6 +10,7 @@ struct listing {
 	const struct device_view *device;
 	enum object_kind kind;
 	int status;
+	int messages;
 };
 
 static int compare_ids(const void *a, const void *b)
@@ -76,11 +77,10 @@ static int add_object(void *arg, const struct nldev_object *object)
 
 static void dump(struct listing *listing)
 {
-	int messages =
+	listing->messages =
 		nldev_dump_objects(visit_netlink(listing->owners->visit), listing->device->index,
 				   listing->kind, add_object, listing);
-
-	listing->status = MIN_OF(messages, 0);
+	listing->status = MIN_OF(listing->messages, 0);
 	put_in_order(&listing->found);
 }
 
@@ -138,8 +138,12 @@ static const struct holding *parent_of(const struct holding *holding, const stru
 /* The kernel names no owner once a thread has gone; another may have made the PD or context. */
 static void adopt_orphans(struct listing *listing)
 {
-	struct listing domains = { { 0 }, listing->owners, listing->device, OBJECT_PD, 0 };
-	struct listing contexts = { { 0 }, listing->owners, listing->device, OBJECT_CONTEXT, 0 };
+	struct listing domains = { .owners = listing->owners,
+				   .device = listing->device,
+				   .kind = OBJECT_PD };
+	struct listing contexts = { .owners = listing->owners,
+				    .device = listing->device,
+				    .kind = OBJECT_CONTEXT };
 	bool has_domain = listing->kind != OBJECT_CQ;
 
 	/* What these fail to show, as contexts do before Linux 5.13, stays in job-other. */
@@ -183,6 +187,15 @@ int holdings_read(struct holdings *holdings, struct owners *owners,
 	struct listing listing = { .owners = owners, .device = device, .kind = kind };
 
 	dump(&listing);
+	/* With no earlier list to check a long dump against, it becomes that list for a second. */
+	if (!holdings->count && listing.messages > 1) {
+		struct holdings first = listing.found;
+
+		listing.found = (struct holdings){ 0 };
+		dump(&listing);
+		ask_for_missing(&listing, &first);
+		free(first.items);
+	}
 	ask_for_missing(&listing, holdings);
 	if (listing.status) {
 		free(listing.found.items);

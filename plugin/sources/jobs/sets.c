@@ -26,6 +26,8 @@ struct bound_set {
 	bool is_known;
 	bool has_pid;
 	bool is_private;
+	/* It is new, and so may its thread be, which is then identified by the next reading. */
+	bool may_wait;
 	uint8_t dumps_missed;
 	struct job *job;
 
@@ -148,6 +150,7 @@ static int on_set(void *arg, const struct nldev_object *object)
 	if (is_new || (dump->may_have_restarted && !object->pid))
 		set->job = NULL;
 	set->has_pid = object->pid != 0;
+	set->may_wait = dump->began_at_zero && object->pid;
 	set->is_private = object->is_private;
 	set->witness = nldev_set_first_qp(object);
 	set->dumps_missed = 0;
@@ -236,7 +239,9 @@ void bound_sets_credit(struct bound_sets *sets, struct job_table *table, struct 
 		struct bound_set *set = &sets->items[i];
 		struct job *reported = job_or_other(table, set->job);
 
-		for (size_t j = 0; !set->dumps_missed && j < set->count; j++) {
+		if (set->dumps_missed || (!set->job && set->may_wait))
+			continue;
+		for (size_t j = 0; j < set->count; j++) {
 			struct tally *tally = &set->tallies[j];
 
 			if (!tally->counter->selected)
