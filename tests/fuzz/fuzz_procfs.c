@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* A thread's stat and cgroup files, and the rules that find a job in the latter. */
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sources/jobs/identity.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static struct job_pattern pattern = { .kind = "site" };
+	static const struct options options = { .job_patterns = &pattern, .job_pattern_count = 1 };
+	char *text = strndup((const char *)data, size);
+	struct job_identity identity;
+	struct thread_status status;
+	struct cgroup cgroups[4];
+	int count;
+
+	if (!text || (!pattern.regex.re_nsub && regcomp(&pattern.regex, "@(.*)@", REG_EXTENDED)))
+		abort();
+	procfs_parse_stat(text, &status);
+	count = procfs_parse_cgroups(text, cgroups, ARRAY_SIZE(cgroups));
+	if (count > 0 && job_identify(&options, cgroups, (size_t)count, &identity)) {
+		assert(identity.id[0]);
+		assert(identity.path_length <= strlen(identity.cgroup->path));
+	}
+	free(text);
+	return 0;
+}
