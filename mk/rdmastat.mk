@@ -4,3 +4,5 @@ all: $(BUILD)/rdmastat
 
 $(BUILD)/rdmastat: $(call objects_of,plugin/rdmastat/*.c) $(CORE_OBJECTS)
 	$(LINK) -o $@ $^ $(LIBS)
+
+$(BUILD)/fuzz/fuzz_rdmastat: $(call objects_of,plugin/rdmastat/command.c plugin/rdmastat/text.c)

@@ -22,19 +22,19 @@
 
 static const struct {
 	int code;
+	bool only_for_reports;
 	const char *name;
 	const char *value;
 	const char *help;
-	bool only_for_reports;
 } own_flags[] = {
-	{ 'm', "moved", NULL, "Also list every counter that moved.", true },
-	{ 'a', "all", NULL, "Also list every series, moved or not.", true },
-	{ 'f', "format", "FORMAT", "table, json, influx or prometheus.", true },
-	{ 'o', "output", "FILE", "Replace FILE atomically with each report.", true },
-	{ ON_STDIN, "on-stdin", NULL, "Report once for each line of input.", true },
-	{ 't', "timeout", "SECONDS", "Call a device stuck after this long (3).", false },
-	{ 'h', "help", NULL, "Show this text.", false },
-	{ 'V', "version", NULL, "Show the version.", false },
+	{ 'm', true, "moved", NULL, "Also list every counter that moved." },
+	{ 'a', true, "all", NULL, "Also list every series, moved or not." },
+	{ 'f', true, "format", "FORMAT", "table, json, influx or prometheus." },
+	{ 'o', true, "output", "FILE", "Replace FILE atomically with each report." },
+	{ ON_STDIN, true, "on-stdin", NULL, "Report once for each line of input." },
+	{ 't', false, "timeout", "SECONDS", "Call a device stuck after this long (3)." },
+	{ 'h', false, "help", NULL, "Show this text." },
+	{ 'V', false, "version", NULL, "Show the version." },
 };
 static const char letters[] = "-:maf:o:t:hV";
 
@@ -254,8 +254,10 @@ static int take_words(struct parser *parser, int argc, char **argv, struct error
 
 	if (!flags)
 		return error_set(error, "out of memory");
-	while (optind < argc) {
-		char *word = argv[optind];
+	/* 0 makes it start afresh, from the first argument. */
+	optind = 0;
+	while (MAX_OF(optind, 1) < argc) {
+		char *word = argv[MAX_OF(optind, 1)];
 		int code = getopt_long(argc, argv, letters, flags, NULL);
 
 		if (code == -1)
@@ -265,8 +267,8 @@ static int take_words(struct parser *parser, int argc, char **argv, struct error
 		else if (status == 0)
 			status = take_flag(parser, flags, word, code, error);
 	}
-	while (optind < argc)
-		take_operand(parser->command, argv[optind++]);
+	for (int rest = MAX_OF(optind, 1); rest < argc; rest++)
+		take_operand(parser->command, argv[rest]);
 	free(flags);
 	return status;
 }
@@ -299,8 +301,9 @@ static int take_schedule(struct command *command, size_t most, struct error *err
 static int check_report(struct command *command, struct error *error)
 {
 	if (command->format != FORMAT_TABLE && command->listing != LIST_NONE)
-		return error_set(error, "--moved and --all are for the table; %s",
-				 "the other formats hold every series");
+		return error_set(
+			error,
+			"--moved and --all are for the table; the other formats hold every series");
 	if (command->on_stdin && command->format == FORMAT_TABLE)
 		return error_set(error, "--on-stdin needs --format json, influx or prometheus");
 	if (command->on_stdin && command->operand_count)
@@ -362,10 +365,9 @@ int command_parse(struct command *command, int argc, char **argv, struct error *
 	else if (check_action(&parser, error))
 		return -EINVAL;
 
-	/* The age spares a database short-lived series; a brief look would see no job at all. */
+	/* The age spares a database short-lived series; a person wants to see a new job. */
 	if (options->job_min_age_ns == UINT64_MAX)
-		options->job_min_age_ns =
-			command->format != FORMAT_TABLE && !command->count ? usual_job_age_ns : 0;
+		options->job_min_age_ns = command->format == FORMAT_TABLE ? 0 : usual_job_age_ns;
 	/* Events are how the core tells of a reload or a stuck device. */
 	command->shows_events = options->notify && command->count != 1;
 	options->notify = true;

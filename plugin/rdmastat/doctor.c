@@ -177,11 +177,11 @@ static void describe_source(struct doctor *doctor)
 		say(doctor, "counters", "no standard port counters are read; traffic %s",
 		    item_find(doctor->item, METRIC_RX_BYTES) ? "comes from the driver's counters"
 							     : "in bytes is not known");
-		return;
+	} else {
+		say(doctor, "counters", "%s, because %s",
+		    status->source == SOURCE_MAD ? "by MAD" : "from sysfs", status->reason->why);
 	}
-	say(doctor, "counters", "%s, because %s",
-	    status->source == SOURCE_MAD ? "by MAD" : "from sysfs", status->reason->why);
-	if (status->reason->remedy)
+	if (status->reason && status->reason->remedy)
 		say(doctor, "fix", "%s", status->reason->remedy);
 	describe_widths(widths, sizeof(widths), status, "traffic", 0, TRAFFIC_METRIC_COUNT);
 	describe_widths(widths, sizeof(widths), status, "errors", PMA_SYMBOL_ERROR, PMA_XMIT_WAIT);
@@ -243,6 +243,7 @@ static void examine_rate(struct doctor *doctor)
 
 static void examine_saturation(struct doctor *doctor, bool in_use)
 {
+	const struct subject *port = &doctor->item->subject;
 	const struct port_status *status = &doctor->item->status;
 
 	for (size_t id = 0; id < PMA_FIELD_COUNT; id++) {
@@ -257,9 +258,10 @@ static void examine_saturation(struct doctor *doctor, bool in_use)
 			doctor,
 			catalog_describe(doctor->options->catalog, status->driver, name).help);
 	}
+	/* The command will be pasted into a shell. */
 	if (status->saturated && status->link_layer == LINK_INFINIBAND)
 		say(doctor, "fix", "clear the port's counters: perfquery -R -C %s -P %u",
-		    doctor->item->subject.device, doctor->item->subject.port);
+		    name_is_plain(port->device) ? port->device : "DEVICE", port->port);
 }
 
 static bool signals_congestion(const struct metric *metric)

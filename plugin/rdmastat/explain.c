@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <strings.h>
 
@@ -126,14 +127,14 @@ static void visit_entry(void *arg, const char *driver, const char *name)
 #define print_fact(out, label, ...) \
 	(fprintf(out, "  %-*s", INDENT - 2, label), print_wrapped(out, INDENT, __VA_ARGS__))
 
-static void print_series(FILE *out, const struct series *series, const char *where)
+static void print_series(FILE *out, const struct series *series, const char *title)
 {
 	const struct metric *metric = &series->metric;
 	const char *unit = unit_of(series);
 	struct family family;
 
 	family_fill(&family, SUBJECT_PORT, series);
-	print_wrapped(out, 0, "%s%s", metric->name, where);
+	print_wrapped(out, 0, "%s", title);
 	print_fact(out, "meaning", "%s", metric->help[0] ? metric->help : "not described");
 	print_fact(out, "kind", "%s%s%s%s",
 		   metric_type_is_counter(metric->type) ? "counter" : "gauge",
@@ -147,7 +148,7 @@ static void print_entry(FILE *out, const char *driver, const char *name, struct 
 {
 	struct series series = { .fixed = NOT_FIXED };
 	enum group group = group_of(driver, name);
-	char reduced[SERIES_NAME_SIZE], where[128];
+	char reduced[SERIES_NAME_SIZE];
 
 	name_reduce(reduced, sizeof(reduced), name, false);
 	series.metric = (struct metric){ name, reduced, info.help, info.type, group };
@@ -156,10 +157,12 @@ static void print_entry(FILE *out, const char *driver, const char *name, struct 
 		series.metric = fixed_metrics[info.feeds];
 		series.metric.help = info.help;
 	}
-	text_format(where, sizeof(where), "%s%s%s%s%s", series.metric.name == name ? "" : " from ",
-		    series.metric.name == name ? "" : name, driver[0] ? " in " : "", driver,
-		    by_pattern ? ", going by the form of its name" : "");
-	print_series(out, &series, where);
+	print_series(out, &series, name);
+	if (group == GROUP_DRIVER || driver[0])
+		print_fact(out, group == GROUP_DRIVER || group == GROUP_PORT ? "driver" : "group",
+			   "%s", driver[0] ? driver : "any that has it");
+	if (by_pattern)
+		print_fact(out, "catalog", "not listed by name; a pattern matches it");
 	for (size_t id = 0; id < PMA_FIELD_COUNT; id++)
 		if (strcmp(pma_fields[id].name, name) == 0 && pma_fields[id].narrow_bits &&
 		    !info.wrap_bits)
@@ -196,8 +199,6 @@ static size_t print_entries(FILE *out, const struct search *search)
 		 */
 		struct counter_info any = catalog_describe(search->catalog, driver, "?");
 
-		if (!info.help[0] && !search->found)
-			continue;
 		if (!info.listed || (i && same_info(info, general)) ||
 		    (i && any.listed && strcmp(info.help, any.help) == 0))
 			continue;
@@ -238,16 +239,56 @@ static size_t print_fixed(FILE *out, const char *name, int type)
 
 	for (int id = 0; id < FIXED_METRIC_COUNT; id++) {
 		struct series series = { .metric = fixed_metrics[id], .fixed = id };
+		bool is_series = strcasecmp(name, series.metric.series) == 0;
+		bool is_name =
+			strcasecmp(name, series.metric.name) == 0 || has_family(&series, name);
 
-		if (strcasecmp(name, series.metric.name) != 0 && !has_family(&series, name) &&
-		    (strcasecmp(name, series.metric.series) != 0 ||
-		     (type >= 0 && type != (int)series.metric.type)))
+		if (type < 0 ? !is_series && !is_name
+			     : !is_series || type != (int)series.metric.type)
 			continue;
-		print_series(out, &series, "");
+		print_series(out, &series, series.metric.name);
 		fputc('\n', out);
 		count++;
 	}
 	return count;
+}
+
+/* Names that sources put together as they go, and so are in no catalog. */
+static bool print_composed(FILE *out, const char *name)
+{
+	static const struct {
+		const char *glob;
+		enum metric_type type;
+		enum group group;
+		const char *help;
+	} forms[] = {
+		{ "job_qp", TYPE_COUNT, GROUP_JOBS, "The job's queue pairs." },
+		{ "job_qp_@(reset|init|rtr|rts|sqd|sqe|err)", TYPE_COUNT, GROUP_JOBS,
+		  "The job's queue pairs in this state." },
+		{ "job_cq", TYPE_COUNT, GROUP_JOBS, "The job's completion queues." },
+		{ "job_mr", TYPE_COUNT, GROUP_JOBS, "The job's memory regions." },
+		{ "job_mr_bytes", TYPE_BYTES, GROUP_JOBS,
+		  "The lengths of the job's memory regions, added up." },
+		{ "connections_*_*", TYPE_COUNT, GROUP_RDS,
+		  "RDS connections with this transport and state." },
+		{ "mad_[rt]x_*_*", TYPE_PACKETS, GROUP_MAD,
+		  "Management datagrams with this direction, class and method." },
+		{ "*_vendor_0x*", TYPE_ERRORS, GROUP_COMPLETIONS,
+		  "Failed work requests of a kernel user, by operation, status and the vendor's code." },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
+		struct series series = { .metric = { name, name, forms[i].help, forms[i].type,
+						     forms[i].group },
+					 .fixed = NOT_FIXED };
+
+		if (fnmatch(forms[i].glob, name, FNM_EXTMATCH) == 0) {
+			print_series(out, &series, name);
+			fputc('\n', out);
+			return true;
+		}
+	}
+	return false;
 }
 
 /* Names that the core makes from a counter's own. */
@@ -281,13 +322,15 @@ int explain(FILE *out, const struct catalog *catalog, const char *typed)
 {
 	int type;
 	const char *name = strip_collectd_name(typed, &type);
+	size_t printed = print_fixed(out, name, type);
 	char near[MAX_SUGGESTIONS * 64] = "";
 	struct search search;
 
-	if (print_fixed(out, name, type))
-		return 0;
 	run_search(&search, catalog, name);
-	if (search.found ? print_entries(out, &search) : print_derived(out, catalog, name))
+	/* Some drivers have an rx_bytes of their own. */
+	if (search.found)
+		printed += print_entries(out, &search);
+	if (printed || print_composed(out, name) || print_derived(out, catalog, name))
 		return 0;
 	for (size_t i = 0; i < MAX_SUGGESTIONS && search.near[i].name; i++)
 		text_list_add(near, sizeof(near), search.near[i].name);

@@ -95,6 +95,10 @@ static int write_report(const struct session *session)
 		output_discard(&output);
 		return -ENOMEM;
 	}
+	/* Reports that take several lines are parted by an empty one. */
+	if (command->count != 1 && !command->output &&
+	    (command->format == FORMAT_TABLE || command->format == FORMAT_PROMETHEUS))
+		fputc('\n', output.stream);
 	return output_finish(&output, command->output);
 }
 
@@ -102,7 +106,7 @@ static int run_reports(struct session *session)
 {
 	const struct command *command = session->command;
 	bool is_table = command->format == FORMAT_TABLE;
-	bool needs_device = is_table && command->listing == LIST_NONE && command->count == 1;
+	bool needs_device = is_table && command->collects_ports && command->count == 1;
 	uint64_t reports = 0, devices;
 
 	if (command->on_stdin && !await_turn(session))
@@ -112,7 +116,8 @@ static int run_reports(struct session *session)
 			complain("out of memory");
 			return EXIT_FAILURE;
 		}
-		if (!pass_on_messages(session) && needs_device)
+		/* A listing may still have the host's series to show. */
+		if (!pass_on_messages(session) && needs_device && command->listing == LIST_NONE)
 			return EXIT_FAILURE;
 		/* A table is of what happened between two readings. */
 		if (is_table && session->board.readings == 1)
@@ -121,7 +126,9 @@ static int run_reports(struct session *session)
 			return EXIT_FAILURE;
 		reports++;
 	} while ((!command->count || reports < command->count) && await_turn(session));
-	return board_count_devices(&session->board, &devices) ? EXIT_SUCCESS : EXIT_FAILURE;
+	if (!board_count_devices(&session->board, &devices) || (needs_device && !devices))
+		return EXIT_FAILURE;
+	return EXIT_SUCCESS;
 }
 
 static int run_doctor(struct session *session)
@@ -131,15 +138,15 @@ static int run_doctor(struct session *session)
 	if (!await_turn(session))
 		return HEALTH_UNKNOWN;
 	if (status || take_reading(session))
-		return doctor_give_up("out of memory");
-	return doctor_report(&session->board, session->options, session->command->has_colour);
+		return (int)doctor_give_up("out of memory");
+	return (int)doctor_report(&session->board, session->options, session->command->has_colour);
 }
 
 static int give_up(const struct command *command, int status, const char *reason)
 {
 	/* A health check's reader sees only standard output. */
 	if (command->action == ACTION_DOCTOR)
-		return doctor_give_up(reason);
+		return (int)doctor_give_up(reason);
 	complain("%s", reason);
 	return status;
 }

@@ -209,7 +209,8 @@ static bool has_moved(const struct series *series)
 
 static void print_series(const struct table *table, const struct series *series)
 {
-	struct cell cells[SERIES_COLUMNS] = { [VALUE] = { number_fitted(series->now.value, 20) } };
+	struct cell cells[SERIES_COLUMNS] = { [VALUE].value =
+						      number_fitted(series->now.value, 20) };
 	uint64_t now = series->now.value, before = series->before.value;
 	bool is_counter = metric_type_is_counter(series->metric.type);
 	bool is_fault = series->metric.type == TYPE_ERRORS && has_moved(series);
@@ -272,6 +273,4 @@ void print_table(FILE *out, const struct board *board, const struct command *com
 		fputs(command->collects_ports ? "\n" : "", out);
 		print_listing(out, board, command);
 	}
-	if (command->count != 1)
-		fputc('\n', out);
 }
