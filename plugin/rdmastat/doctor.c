@@ -285,7 +285,8 @@ static void examine_counters(struct doctor *doctor)
 		uint64_t increase = 0;
 
 		/* Tracing began with the first reading, and a series with its first event. */
-		if (!series_increase(series, &increase) && metric->group == GROUP_COMPLETIONS)
+		if (!series_increase(series, &increase) &&
+		    (metric->group == GROUP_COMPLETIONS || metric->group == GROUP_MAD))
 			increase = series->now.value;
 		if (increase && (is_fault || signals_congestion(metric))) {
 			find(doctor, is_fault ? HEALTH_WARNING : HEALTH_OK,
