@@ -14,6 +14,7 @@
 #define MAX_DRIVERS 64
 #define MAX_SUGGESTIONS 5
 #define FAR_AWAY 1000
+#define DROPPED_HELP "Traced events that found no room in the kernel's table."
 
 /* The catalog's names for what is no driver. */
 static const struct {
@@ -271,6 +272,10 @@ static bool print_composed(FILE *out, const char *name)
 		  "The lengths of the job's memory regions, added up." },
 		{ "connections_*_*", TYPE_COUNT, GROUP_RDS,
 		  "RDS connections with this transport and state." },
+		{ "mad_@(tx|rx|tx_failed|rx_error)", TYPE_DERIVE, GROUP_MAD,
+		  "The sum of the series whose names continue with a class and method, or a status." },
+		{ "mad_dropped_events", TYPE_DERIVE, GROUP_MAD, DROPPED_HELP },
+		{ "completions_dropped_events", TYPE_DERIVE, GROUP_COMPLETIONS, DROPPED_HELP },
 		{ "mad_tx_failed_*", TYPE_ERRORS, GROUP_MAD,
 		  "Management datagrams whose send ended with this status." },
 		{ "mad_rx_error_*", TYPE_ERRORS, GROUP_MAD,

@@ -112,8 +112,9 @@ static void append(struct family *family, const char *suffix)
 static const char *without_scope(const struct metric *metric, const char *scope)
 {
 	size_t length = strlen(scope);
-	bool is_ours = metric->group == GROUP_PORT || metric->group == GROUP_JOBS ||
-		       metric->group == GROUP_CM || metric->group == GROUP_MAD;
+	/* Elsewhere the kernel may have both x and scope_x. */
+	bool is_ours = metric->group != GROUP_DRIVER && metric->group != GROUP_RESOURCES &&
+		       metric->group != GROUP_RDS;
 
 	if (is_ours && strncmp(metric->name, scope, length) == 0 && metric->name[length] == '_')
 		return metric->name + length + 1;

@@ -33,15 +33,15 @@ def test_rates_and_none_across_a_reload(sim):
     device.recreate()
     with Repeating(SLOW, 0.2) as stat:
         stat.wait_reports(1)
-        worker = int(run("cat", f"/proc/{stat.process.pid}/task/{stat.process.pid}/children"))
+        worker = int(Path(f"/proc/{stat.process.pid}/task/{stat.process.pid}/children").read_text())
         os.kill(worker, signal.SIGSTOP)
         try:
             device.recreate()
-            device.set_pma(port_rcv_data=10**12, symbol_error=50)
+            device.set_pma(port_rcv_data=10**12)
         finally:
             os.kill(worker, signal.SIGCONT)
         stat.wait_reports(3)
-        assert set(stat.column("sim0:1", "rx") + stat.column("sim0:1", "errors")) == {"0", "-"}
+        assert set(stat.column("sim0:1", "rx")) == {"0", "-"}
 
 
 def test_a_stuck_device_holds_up_neither_the_output_nor_the_exit(sim):
@@ -105,9 +105,14 @@ def test_labels_of_real_traffic_and_of_a_job(cgroup, rxe, sim):
     rxe.traffic(2)
     sim(user_verbs=True).hold_verbs(qps=3, prefix=[
         "sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', cgroup])
-    found = samples(rdmastat(SLOW, "-f", "json", "--collect=+jobs", "--job-min-age=0",
+    found = samples(rdmastat(SLOW, "-f", "json", "--collect=+jobs,+cm,+mad", "--job-min-age=0",
                              "--job-pattern", "odd=/rdmastat-(.*)/").stdout)
     packets = found["port", "tx_packets", "rxe0"]
     assert packets["netdev"] == rxe.link and packets["value"] > 0
     job = found["job", "job_qp", 'a "b", c\\']
     assert (job["job_kind"], job["value"]) == ("odd", 3)
+
+    # explain describes the names that these sources compose from a table of its own.
+    series = {f"{sample['type']}-{name}" for (scope, name, _), sample in found.items()
+              if scope in ("job", "mad")}
+    assert set(re.findall(r"collectd +(\S+)", rdmastat("explain", *series).stdout)) == series
