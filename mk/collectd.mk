@@ -1,6 +1,33 @@
 # SPDX-License-Identifier: MIT
-# Where collectd's plugin headers are: installed, or else unpacked by packaging/install-deps.sh.
+# Where collectd's plugin headers are: in the source tree COLLECTD_SRC if one is given, else
+# installed, or else unpacked by packaging/install-deps.sh.
 
+ifdef COLLECTD_SRC
+COLLECTD_HEADER = $(COLLECTD_SRC)/src/daemon/plugin.h
+# What collectd's configure finds on Linux, so that the tree needs no configuring.
+COLLECTD_CPPFLAGS = -isystem $(COLLECTD_SRC)/src -isystem $(COLLECTD_SRC)/src/daemon \
+	-DFP_LAYOUT_NEED_NOTHING=1 -DNAN_STATIC_DEFAULT=1 -DTIME_WITH_SYS_TIME=1 \
+	-DHAVE_ENDIAN_H=1 -DHAVE_DIRENT_H=1
+else
 COLLECTD_INCLUDE ?= $(firstword $(wildcard /usr/include/collectd) build/lab/root/usr/include/collectd)
+COLLECTD_HEADER = $(COLLECTD_INCLUDE)/core/daemon/plugin.h
 COLLECTD_CPPFLAGS = -DHAVE_CONFIG_H \
 	$(foreach folder,.. . core core/daemon,-isystem $(COLLECTD_INCLUDE)/$(folder))
+endif
+
+.PHONY: have-collectd-headers have-libraries
+
+$(PLUGIN_OBJECTS): | have-collectd-headers
+$(PLUGIN_OBJECTS) $(CORE_OBJECTS): | have-libraries
+
+have-collectd-headers:
+	@test -f "$(COLLECTD_HEADER)" || { printf '%s\n' >&2 \
+		"collectd's plugin headers are missing: there is no $(COLLECTD_HEADER)." \
+		"On Debian, install collectd-dev or run: packaging/install-deps.sh build" \
+		"Elsewhere, unpack collectd's source and run: make COLLECTD_SRC=FOLDER"; exit 1; }
+
+have-libraries:
+	@$(PKG_CONFIG) --exists $(LIBRARIES) || { printf '%s\n' >&2 \
+		"$(PKG_CONFIG) does not find all of: $(LIBRARIES)." \
+		"On Debian, run: packaging/install-deps.sh build" \
+		"On RHEL, install pkgconf libnl3-devel rdma-core-devel libconfig-devel"; exit 1; }

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The files of conf/ as tests use them, and series that a saved tree cannot give."""
 import contextlib
+import re
 import socket
 
 from .collectd import Collectd
@@ -14,6 +15,15 @@ def snippet(name, changes=None):
     for old, new in (changes or {}).items():
         assert old in text, f"conf/{name} has no {old}"
         text = text.replace(old, str(new))
+    return text
+
+
+def drop_in(*enabled):
+    """The systemd drop-in, with the optional settings whose names hold one of these words."""
+    text = snippet("systemd/rdma.conf")
+    for word in enabled:
+        text, count = re.subn(rf"^#(\w*{word}\w*=)", r"\1", text, flags=re.MULTILINE)
+        assert count, f"the drop-in has no optional {word}"
     return text
 
 
