@@ -55,6 +55,7 @@ bool ledger_record(struct ledger *ledger, const struct ledger_reading *reading)
 	bool wide_was_known = ledger->wide.known;
 	bool narrow_was_serving = ledger->narrow_serves;
 	uint64_t by_narrow, by_wide;
+	bool narrow_counts;
 
 	/* Once it has moved, a 0 in the wide register is a clear, whatever its twin holds. */
 	if (reading->has_wide && reading->wide)
@@ -73,15 +74,13 @@ bool ledger_record(struct ledger *ledger, const struct ledger_reading *reading)
 	ledger->narrow_serves = !reading->has_wide || ledger->wired_to_zero;
 	ledger->saturated = ledger->narrow_serves && ledger->narrow.at_ceiling;
 
-	if (!ledger->started)
-		ledger->total = ledger->narrow_serves ? reading->narrow : reading->wide;
-	else if (ledger->narrow_serves || !wide_was_known)
-		ledger->total += by_narrow;
 	/* The twins are read moments apart, so the one that was serving finishes its interval. */
-	else if (narrow_was_serving && reading->has_narrow && !ledger->narrow.at_ceiling)
-		ledger->total += by_narrow;
+	narrow_counts = ledger->narrow_serves || !wide_was_known ||
+			(narrow_was_serving && reading->has_narrow && !ledger->narrow.at_ceiling);
+	if (ledger->started)
+		ledger->total += narrow_counts ? by_narrow : by_wide;
 	else
-		ledger->total += by_wide;
+		ledger->total = ledger->narrow_serves ? reading->narrow : reading->wide;
 	ledger->started = true;
 	return !(ledger->saturated && was_saturated && by_narrow == 0);
 }

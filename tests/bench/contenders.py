@@ -30,21 +30,23 @@ class InCollectd:
     def __enter__(self):
         self.pid = self.daemon.__enter__().pid
         self.daemon.wait_until(lambda: len(self._states()) == self.ports, "every port", 300)
-        self._began = self.daemon.samples(self._states()[0], self.plugin)[0].time
         return self
 
     def __exit__(self, *failure):
-        self.daemon.__exit__(*failure)
+        self.daemon.__exit__(None, None, None)
 
     def _states(self):
         return sorted(name for name in self.daemon.series(self.plugin) if name.endswith(self.state))
 
     def await_gap(self):
-        """Sleep until just before a cycle begins."""
-        time.sleep((self._began - 0.1 * self.interval - time.time()) % self.interval)
+        """Sleep until shortly before a cycle begins. The first may have upset the schedule."""
+        first = self._states()[0]
+        self.daemon.wait_until(lambda: self.daemon.count(first, self.plugin) > 1, "a cycle", 300)
+        began = self.daemon.samples(first, self.plugin)[-1].time
+        time.sleep((began - 0.2 * self.interval - time.time()) % self.interval)
 
-    def run(self, cycles):
-        time.sleep(cycles * self.interval)
+    def run(self, start, cycles):
+        time.sleep(max(0, start + cycles * self.interval - time.time()))
 
     def excluded_seconds(self):
         return thread_seconds(self.pid, lambda name: name.startswith("writer"))
@@ -84,11 +86,10 @@ class InfinibandExporter(NodeExporter):
     def await_gap(self):
         self._scrapes.clear()
 
-    def run(self, cycles):
-        for _ in range(cycles):
-            due = time.monotonic() + self.interval
+    def run(self, start, cycles):
+        for cycle in range(1, cycles + 1):
             self._scrapes.append(self.metrics())
-            time.sleep(max(0, due - time.monotonic()))
+            time.sleep(max(0, start + cycle * self.interval - time.time()))
 
     def excluded_seconds(self):
         return 0

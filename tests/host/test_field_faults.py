@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Kinds of fault that other RDMA monitors have met in the field, in real collectd on saved trees."""
+"""Kinds of fault that other RDMA monitors have met in the field, on saved trees."""
 import os
 
 from lab import PMA_FIELDS, Collectd
@@ -85,8 +85,8 @@ def fnv1a(text):
 
 def test_odd_names_stay_apart_and_out_of_the_syntax(tree):
     long_name = "z" * 200
-    names = ["Pio Reserved 30", "SwLinkUp,32", "zz zz", "zz,zz", "zz_zz", 'z"\\\n;\udcff', long_name,
-             "state", "symbol_error", "hw_symbol_error"]
+    names = ["Pio Reserved 30", "SwLinkUp,32", "zz zz", "zz,zz", "zz_zz", 'z"\\\n;\udcff',
+             long_name, "state", "symbol_error", "hw_symbol_error"]
     tree.add_port("opa.0", pma=False, hw_counters={name: i for i, name in enumerate(names)})
     tree.add_port("opa_0", pma=False)
     cycle, _, _ = read(tree)

@@ -41,8 +41,8 @@ def test_options_and_a_catalog_as_people_type_them(tree, tmp_path):
     catalog = tmp_path / "site.cfg"
     catalog.write_bytes(b'\xef\xbb\xbfCounters = (\r\n{ Name = "dwords"; Type = "Total_Bytes";'
                         b" Scale = 4; }\r\n);")
-    lines = [f'sysfsroot "{tree.root}/"', f'CATALOG "{catalog}"', "port mlx5_1", "ignoreselected On",
-             'expectrate "MLX5_0:1" 400', 'Counter "/^gauge-[^l]/" other',
+    lines = [f'sysfsroot "{tree.root}/"', f'CATALOG "{catalog}"', "port mlx5_1",
+             "ignoreselected On", 'expectrate "MLX5_0:1" 400', 'Counter "/^gauge-[^l]/" other',
              'IgnoreSelectedCounters "no"', "IgnoreSelectedCounters yes", "Collect PORT Driver"]
     with Collectd("\r\n".join(lines), interval=0.05) as collectd:
         cycle = collectd.fresh_cycle()

@@ -2,7 +2,7 @@
 #
 # The lab's compiled parts. Run from the checkout: make -f tests/lab/Makefile TARGET
 
-HELPER_FLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Wconversion
+HELPER_FLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -g -Wall -Wextra -Wconversion
 COLLECTD_FLAGS := -DHAVE_CONFIG_H -isystem build/lab/root/usr/include \
 	-isystem build/lab/root/usr/include/collectd
 MODULE_SOURCES := $(wildcard tests/guest/simhca/*)

@@ -3,7 +3,6 @@
  * Preloaded, it counts allocations in the file $LAB_ALLOCATIONS: all those in the plugin's threads,
  * whichever library makes them, and those that rdma.so makes itself in collectd's threads.
  */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
