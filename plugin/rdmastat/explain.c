@@ -282,6 +282,10 @@ static bool print_composed(FILE *out, const char *name)
 		  "Replies received with this error status." },
 		{ "mad_[rt]x_*_*", TYPE_PACKETS, GROUP_MAD,
 		  "Management datagrams with this direction, class and method." },
+		{ "*_@(client|server)_failed", TYPE_DERIVE, GROUP_COMPLETIONS,
+		  "This kernel user's error completions other than flushes." },
+		{ "*_@(client|server)_flushed", TYPE_DERIVE, GROUP_COMPLETIONS,
+		  "This kernel user's flushed work requests, as at every disconnect." },
 		{ "*_vendor_0x*", TYPE_ERRORS, GROUP_COMPLETIONS,
 		  "Failed work requests of a kernel user, by operation, status and the vendor's code." },
 	};
