@@ -9,6 +9,24 @@
 #define MAX_WORDS 16
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+struct catalog *__real_catalog_new(struct error *error);
+struct catalog *__wrap_catalog_new(struct error *error);
+void __wrap_catalog_free(struct catalog *catalog);
+
+/* One catalog serves every run: parsing it would take nearly all the time. */
+struct catalog *__wrap_catalog_new(struct error *error)
+{
+	static struct catalog *shared;
+
+	if (!shared)
+		shared = __real_catalog_new(error);
+	return shared;
+}
+
+void __wrap_catalog_free(struct catalog *catalog)
+{
+	(void)catalog;
+}
 
 static void check_quoting(const char *word)
 {

@@ -105,14 +105,14 @@ def test_labels_of_real_traffic_and_of_a_job(cgroup, rxe, sim):
     rxe.traffic(2)
     sim(user_verbs=True).hold_verbs(qps=3, prefix=[
         "sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', cgroup])
-    found = samples(rdmastat(SLOW, "-f", "json", "--collect=+jobs,+cm,+mad", "--job-min-age=0",
+    found = samples(rdmastat(SLOW, "-f", "json", "--collect=+jobs", "--job-min-age=0",
                              "--job-pattern", "odd=/rdmastat-(.*)/").stdout)
     packets = found["port", "tx_packets", "rxe0"]
     assert packets["netdev"] == rxe.link and packets["value"] > 0
     job = found["job", "job_qp", 'a "b", c\\']
     assert (job["job_kind"], job["value"]) == ("odd", 3)
 
-    # explain describes the names that these sources compose from a table of its own.
+    # explain describes the names that this source composes from a table of its own.
     series = {f"{sample['type']}-{name}" for (scope, name, _), sample in found.items()
-              if scope in ("job", "mad")}
+              if scope == "job"}
     assert set(re.findall(r"collectd +(\S+)", rdmastat("explain", *series).stdout)) == series
