@@ -96,6 +96,15 @@ struct code_name completion_status_name(uint64_t status)
 		     "status", status);
 }
 
+void completion_name(char *out, size_t size, const char *user, const char *operation,
+		     uint64_t status, uint64_t vendor_err)
+{
+	struct code_name status_name = completion_status_name(status);
+
+	text_format(out, size, "%s_%s_%s_vendor_0x%" PRIx64, user, operation, status_name.text,
+		    vendor_err);
+}
+
 struct code_name mad_class_name(uint64_t mgmt_class)
 {
 	bool is_vendors = (mgmt_class >= 0x09 && mgmt_class <= 0x0f) ||

@@ -11,6 +11,10 @@ struct code_name {
 #define COMPLETION_FLUSHED 5
 
 struct code_name completion_status_name(uint64_t status);
+/* "nfs_client_recv_wr_flush_err_vendor_0xf9" */
+void completion_name(char *out, size_t size, const char *user, const char *operation,
+		     uint64_t status, uint64_t vendor_err);
+
 struct code_name mad_class_name(uint64_t mgmt_class);
 struct code_name mad_method_name(uint64_t mgmt_class, uint64_t method);
 struct code_name mad_status_name(uint64_t mgmt_class, uint16_t status);

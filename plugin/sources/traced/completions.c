@@ -12,8 +12,7 @@
 static const struct tracer_spec spec = {
 	.group = GROUP_COMPLETIONS,
 	.rare_event = "rpcrdma/xprtrdma_wc_li_wake",
-	.not_loaded =
-		"the tracepoints of NFS over RDMA are missing; run `modprobe rpcrdma`, on Linux 5.3 or later",
+	.not_loaded = "the tracepoints of NFS over RDMA are missing; run `modprobe rpcrdma`",
 };
 
 /* Not every kernel has them all. */
@@ -109,8 +108,8 @@ static void count_row(void *arg, const struct histogram_row *row)
 
 	add_to_sum(walk, flushed, row->hits);
 	known = walk->set->count;
-	text_format(name, sizeof(name), "%s_%s_%s_vendor_0x%" PRIx64, tracepoint->user,
-		    tracepoint->operation, status.text, row->keys[1]);
+	completion_name(name, sizeof(name), tracepoint->user, tracepoint->operation, row->keys[0],
+			row->keys[1]);
 	counter = tally_add(walk->set, walk->visit, &kind, name, row->hits);
 	if (!counter || walk->set->count == known || flushed)
 		return;

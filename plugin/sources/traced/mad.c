@@ -18,8 +18,7 @@
 static const struct tracer_spec spec = {
 	.group = GROUP_MAD,
 	.rare_event = "ib_mad/ib_mad_create_agent",
-	.not_loaded =
-		"the ib_mad tracepoints are missing; load the adapter's driver, on Linux 5.2 or later",
+	.not_loaded = "the ib_mad tracepoints are missing; load the adapter's driver",
 };
 
 /* Each names the third key of a row, and returns false if the row is not to be counted. */
