@@ -1,15 +1,14 @@
 # SPDX-License-Identifier: MIT
 """The cm and mad groups, and how tracing shares the host."""
 import collections
-import os
 import re
 from pathlib import Path
 
 import pytest
 
-from lab import Collectd, perfquery, run, sysfs_counters
-from lab.stack import (TRACING, is_loaded, named, never_falls, our_instances, recorded, send_mads,
-                       unload)
+from lab import Collectd, perfquery, run, sysfs_counters, wait_until
+from lab.stack import (TRACING, is_loaded, mad_sender, named, never_falls, our_instances, recorded,
+                       send_mads, unload)
 
 SENT = "events/ib_mad/ib_mad_send_done_handler"
 
@@ -85,30 +84,26 @@ def test_mads_match_another_users_trace(sim):
             assert before == seen.total()
             device.set(drop_mads=True)
             send_mads("sim0", [(0x04, 0x01, 0)])
-            assert len(events()) == before + 1
+            wait_until(lambda: len(events()) == before + 1, "the other user's trace to go on")
 
 
-@pytest.mark.skipif(os.environ.get("GUEST_KERNEL") != "6.1",
-                    reason="only the Soft-RoCE of 6.1 fails a send this way")
 def test_a_send_that_fails_is_not_counted_as_sent(rxe):
+    sent, failed = "rxe0-port1/packets-mad_tx_vendor_0x0a_send", "rxe0-port1/derive-mad_tx_failed"
     with Collectd('Collect "mad"') as collectd:
-        collectd.wait_for("rxe0-port1/derive-mad_tx_failed", 0)
-        with recorded("ib_mad/ib_mad_send_done_handler") as events:
-            rxe.start_traffic(size=64)
-            # Request, reply and ready-to-use.
-            collectd.wait_for("rxe0-port1/packets-mad_rx_cm_send", lambda count: count >= 3)
-            # Soft-RoCE cannot send the request to disconnect from an address that is gone.
+        collectd.wait_for(failed, 0)
+        with recorded("ib_mad/ib_mad_send_done_handler") as events, mad_sender("rxe0") as send:
+            send(0x0a, 0x03, retries=1000, address=rxe.addresses[0])
+            collectd.wait_for(sent)
+            # Soft-RoCE cannot repeat it from an address that is gone.
             run("ip", "address", "flush", "dev", rxe.link)
-            rxe.stop_traffic()
-            collectd.wait_for("rxe0-port1/errors-mad_tx_failed_cm_loc_qp_op_err")
-
-            def agrees():
-                sent = collections.Counter("WC Status 0 " in text for _, text in events())
-                return (sent[True], sent[False]) == (
-                    collectd.latest("rxe0-port1/packets-mad_tx_cm_send"),
-                    collectd.latest("rxe0-port1/derive-mad_tx_failed"))
-
-            collectd.wait_until(agrees, "the other user's counts")
+            collectd.wait_for(failed, 1, timeout=6)
+            statuses = collections.Counter(re.search(r"WC Status (\d+)", text)[1]
+                                           for _, text in events())
+            collectd.wait_for(sent, statuses.pop("0"))
+            (status, count), = statuses.items()
+            name = {"2": "loc_qp_op_err", "5": "wr_flush_err"}[status]
+            assert named(collectd, "rxe0-port1/errors-") == {
+                f"mad_tx_failed_vendor_0x0a_{name}": count}
 
 
 def test_devices_come_and_go_and_a_full_table_is_reported(sim):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from lab import Collectd, run
+from lab.common import helper
 from lab.stack import (RDS_TRANSPORT_IB, is_loaded, named, never_falls, rds_counters, rds_traffic,
                        unload)
 
@@ -92,3 +93,22 @@ def test_a_cpu_that_leaves_and_returns_adds_nothing():
             os.sched_setaffinity(0, allowed)
         collectd.wait_cycles(2, DELIVERED)
         assert max(collectd.history(DELIVERED)) == collectd.latest(DELIVERED) == 50
+
+
+@pytest.mark.skipif("RDMA_PRELOAD" in os.environ, reason="the sanitizer owns the allocator")
+def test_a_steady_cycle_allocates_nothing(sim, tmp_path):
+    # Without a device, each cycle lists a folder in search of one.
+    sim()
+    counter = tmp_path / "allocations"
+    counter.write_bytes(bytes(8))
+    env = {"LD_PRELOAD": helper("count_allocations.so"), "LAB_ALLOCATIONS": counter}
+    run("modprobe", "rds")
+    rds_traffic("127.0.0.1", "127.0.0.1", 1)
+
+    def is_steady():
+        before = counter.read_bytes()
+        collectd.wait_cycles(3, DELIVERED)
+        return counter.read_bytes() == before != bytes(8)
+
+    with Collectd('Collect "rds"', env=env) as collectd:
+        collectd.wait_until(is_steady, "cycles without an allocation", 8)

@@ -4,6 +4,7 @@ import collections
 import contextlib
 import ctypes
 import fcntl
+import itertools
 import os
 import re
 import socket
@@ -70,19 +71,42 @@ def rds_traffic(source, target, count, transport=None):
             assert receiver.recv(16) == b"ping"
 
 
-def send_mads(device, headers, port=1):
-    """Send a MAD to the port's own LID for each (class, method, status)."""
+@contextlib.contextmanager
+def mad_sender(device):
+    """Yield a function that sends a MAD from port 1: to its own LID, or on RoCE its own address.
+
+    With `retries`, the kernel sends it again every 50 ms for as long as the block lasts.
+    """
+    load_modules("ib_umad")
     node = next(path.name for path in Path("/sys/class/infiniband_mad").glob("umad*")
                 if (path / "ibdev").read_text().strip() == device
-                and int((path / "port").read_text()) == port)
+                and int((path / "port").read_text()) == 1)
     with open(f"/dev/infiniband/{node}", "r+b", buffering=0) as umad:
         # IB_USER_MAD_REGISTER_AGENT, on QP1 and for no class, so only to send.
-        request = bytearray(struct.pack("I16xB7x", 0, 1))
-        fcntl.ioctl(umad, 0xc01c1b01, request)
-        for number, (mgmt_class, method, status) in enumerate(headers):
-            route = request[:4] + bytes(16) + struct.pack("!IIH", 1, 0x80010000, port)
-            mad = struct.pack("!BBBBHHQ", 1, mgmt_class, 1, method, status, 0, number)
+        agent = bytearray(struct.pack("I16xB7x", 0, 1))
+        fcntl.ioctl(umad, 0xc01c1b01, agent)
+        numbers = itertools.count()
+
+        def send(mgmt_class, method, status=0, retries=0, address=None):
+            route = agent[:4] + struct.pack("4I", 0, 50 if retries else 0, retries, 0)
+            route += struct.pack("!IIHxx", 1, 0x80010000, 1)
+            if address:
+                gid = socket.inet_pton(socket.AF_INET6, f"::ffff:{address}")
+                gids = Path("/sys/class/infiniband", device, "ports/1/gids")
+                index = next(index for index in itertools.count() if gid.hex() ==
+                             (gids / str(index)).read_text().strip().replace(":", ""))
+                route += struct.pack("4B", 1, index, 64, 0) + gid
+            mad = struct.pack("!BBBBHHQ", 1, mgmt_class, 1, method, status, 0, next(numbers))
             umad.write(route.ljust(56, b"\0") + mad.ljust(256, b"\0"))
+
+        yield send
+
+
+def send_mads(device, headers):
+    """Send a MAD for each (class, method, status)."""
+    with mad_sender(device) as send:
+        for header in headers:
+            send(*header)
 
 
 def our_instances():

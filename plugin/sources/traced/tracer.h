@@ -23,9 +23,9 @@ struct tracer {
 	bool drops_logged;
 };
 
-#define TRACED_COUNTER(metric_type, text)                                               \
-	{                                                                               \
-		.type = (metric_type), .scale = 1, .feeds = FEEDS_NOTHING, .help = text \
+#define TRACED_COUNTER(metric_type, text)                                                 \
+	{                                                                                 \
+		.type = (metric_type), .scale = 1, .feeds = FEEDS_NOTHING, .help = (text) \
 	}
 
 /* Whether the host has what the group needs, an RDMA device included. Says once what it lacks. */
