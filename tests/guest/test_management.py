@@ -96,7 +96,7 @@ def test_a_send_that_fails_is_not_counted_as_sent(rxe):
             collectd.wait_for(sent)
             # Soft-RoCE cannot repeat it from an address that is gone.
             run("ip", "address", "flush", "dev", rxe.link)
-            collectd.wait_for(failed, 1, timeout=6)
+            collectd.wait_for(failed, 1)
             statuses = collections.Counter(re.search(r"WC Status (\d+)", text)[1]
                                            for _, text in events())
             collectd.wait_for(sent, statuses.pop("0"))

@@ -111,4 +111,4 @@ def test_a_steady_cycle_allocates_nothing(sim, tmp_path):
         return counter.read_bytes() == before != bytes(8)
 
     with Collectd('Collect "rds"', env=env) as collectd:
-        collectd.wait_until(is_steady, "cycles without an allocation", 8)
+        collectd.wait_until(is_steady, "cycles without an allocation")
