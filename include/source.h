@@ -91,7 +91,10 @@ void visit_queue(struct visit *visit, int command,
 /* A directory of the visited port, or of the visited device outside a port's scope. */
 struct sysfs_dir visit_dir(const struct visit *visit, const char *name);
 
-/* Copies the selected devices that netlink knows. -EAGAIN before the first discovery. */
+/*
+ * Copies the selected devices that netlink knows. -EAGAIN until each has been read once or is
+ * stuck; one that is stuck in its first reading has no port selected.
+ */
 int visit_list_devices(struct visit *visit, struct device_views *views);
 
 /* The caller has checked that the metric is selected. */

@@ -17,6 +17,7 @@ struct roster_entry {
 	struct listed_device listed;
 	struct device_view view;
 	uint64_t best_rate[REMEMBERED_PORTS];
+	bool was_read;
 	/* Its reader has found that the options leave it out. */
 	bool ignored;
 	bool is_virtual_function;
@@ -61,9 +62,10 @@ static void copy_findings(struct roster_entry *entry)
 {
 	const struct device *device = &entry->reading.device;
 
+	entry->was_read = true;
 	entry->ignored = entry->reading.is_open && device->port_count == 0;
 	entry->is_virtual_function = device->is_virtual_function;
-	entry->view.driver = device->port_count ? device->driver : NULL;
+	entry->view.driver = device->port_count ? device->driver : "";
 	entry->view.traffic_only = device->traffic_only;
 	memset(entry->view.port_selected, 0, sizeof(entry->view.port_selected));
 	for (size_t i = 0; i < device->port_count; i++) {
@@ -189,6 +191,7 @@ static struct roster_entry *find_or_add(struct roster *roster, const struct list
 	entry->reading.reader.work = device_reader_run;
 	entry->reading.reader.finish = finish_device;
 	entry->view.index = (uint32_t)listed->id;
+	entry->view.driver = "";
 	TAILQ_INSERT_TAIL(&roster->entries, entry, link);
 	return entry;
 }
@@ -291,8 +294,9 @@ static void publish_directory(const struct roster *roster)
 	TAILQ_FOREACH(entry, &roster->entries, link) {
 		struct device_view *items;
 
-		if (entry->gone || !entry->listed.has_index || !entry->view.driver)
+		if (entry->gone || !entry->listed.has_index || entry->ignored)
 			continue;
+		directory->known &= entry->was_read || entry->reading.reader.stuck;
 		items = array_reserve(views->items, &views->capacity, views->count + 1,
 				      sizeof(*items));
 		if (!items) {

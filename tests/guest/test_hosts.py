@@ -77,7 +77,8 @@ def test_a_device_that_moves_to_another_namespace(sim):
             run("rdma", "dev", "set", "moves", "netns", "pod")
             collectd.wait_for_notification("moves: .* another network namespace")
             collectd.wait_for(DEVICES, 1)
-            run("ip", "netns", "exec", "pod", "rdma", "dev", "set", "moves", "netns", "1")
+            run("ip", "netns", "exec", "pod", "rdma", "dev", "set", "moves", "netns",
+                f"/proc/{os.getpid()}/ns/net")
             collectd.wait_cycles(1, "moves-port1/total_bytes-rx")
         assert collectd.log.count("exclusive network namespace mode") == 1
     finally:

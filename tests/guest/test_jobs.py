@@ -299,11 +299,11 @@ def test_a_stuck_device_is_not_asked_and_sums_are_withheld(sim, cgroups):
     series = "job-slurm-1/count-job_qp"
     stuck.hang("port")
     with Collectd(JOBS, interval=0.1) as collectd:
-        collectd.wait_for_log("withheld until every device has answered")
+        collectd.wait_for_log("withheld while sim0 is stuck")
         stuck.release()
         collectd.wait_for_log("asking every device works again")
         stuck.hang("port")
-        collectd.wait_for_log("withheld while sim0 is stuck")
+        collectd.wait_until(lambda: collectd.log.count("withheld while sim0 is stuck") == 2)
         asked = stuck.queries()["set_stats"]
         assert_withheld(collectd, series)
         assert stuck.queries()["set_stats"] == asked
@@ -313,8 +313,8 @@ def test_a_stuck_device_is_not_asked_and_sums_are_withheld(sim, cgroups):
 
 
 def test_starts_once_netlink_does_and_a_hung_reading_delays_no_port(sim, tmp_path):
-    holder = sim(user_verbs=True).hold_verbs()
-    os.mkfifo(tmp_path / "pipe")
+    device = sim(user_verbs=True)
+    device.hold_verbs()
     with contextlib.ExitStack() as stack:
         with covered("/sys/class", tmp_path):
             collectd = stack.enter_context(Collectd(JOBS, interval=0.1))
@@ -323,12 +323,12 @@ def test_starts_once_netlink_does_and_a_hung_reading_delays_no_port(sim, tmp_pat
         collectd.wait_for(OTHER, 1)
         assert collectd.log.count("cannot use RDMA netlink") == 1
 
-        with open(tmp_path / "pipe", "r+b", buffering=0), \
-                covered(f"/proc/{holder.pid}/cgroup", tmp_path / "pipe"):
-            collectd.wait_for_log("jobs: the kernel does not answer in time")
-            count = collectd.count(OTHER)
-            collectd.wait_cycles(3, "sim0-port1/gauge-state")
-            assert collectd.count(OTHER) == count
+        device.hang("qp")
+        collectd.wait_for_log("jobs: the kernel does not answer in time")
+        count = collectd.count(OTHER)
+        collectd.wait_cycles(3, "sim0-port1/gauge-state")
+        assert collectd.count(OTHER) == count
+        device.release()
         collectd.wait_cycles(1, OTHER)
 
 

@@ -45,7 +45,7 @@ PMA_KINDS = {
 XMIT_WAIT_SUPPORTED = 1 << 12
 
 # The queries that reach the driver, in the order of their bits in the knob `hang`.
-DRIVER_QUERIES = ("port", "pma", "class_port_info", "stats", "pkey")
+DRIVER_QUERIES = ("port", "pma", "class_port_info", "stats", "pkey", "qp")
 
 # Words that stand for the kernel's numbers.
 KNOB_WORDS = {

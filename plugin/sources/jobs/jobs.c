@@ -12,8 +12,6 @@
 /* The devices are listed by another thread, which starts at the same moment. */
 #define FIRST_LISTING_TRIES 25
 #define FIRST_LISTING_PAUSE_NS (20 * NS_PER_MS)
-/* A device that is still not listed after so many readings is stuck in its first. */
-#define MAX_WAITS 5
 
 #define KIND_BIT(kind) (1U << (kind))
 #define HELD_KIND_COUNT (OBJECT_MR + 1)
@@ -71,8 +69,6 @@ struct jobs {
 	unsigned int incomplete;
 	struct fault fault;
 	struct fault stuck_fault;
-	/* Readings in a row for which the list of devices was not ready. */
-	unsigned int waits;
 
 	struct device_views views;
 	struct job_device *devices;
@@ -91,54 +87,22 @@ static void start(struct jobs *self, const struct options *options)
 	}
 }
 
-struct device_check {
-	const struct device_views *views;
-	const struct options *options;
-	bool lacks_one;
-};
-
-static bool is_left_out(const struct options *options, const struct nldev_device *device)
+static int not_listed_yet(void *arg, struct nlmsghdr *message)
 {
-	char path[PATH_MAX];
-	struct sysfs_dir dir = { options->sysfs_root, SYSFS_NO_PORT, path };
-
-	text_format(path, sizeof(path), "class/infiniband/%s/device", device->name);
-	if (options->virtual_functions == VF_NONE && sysfs_exists(&dir, "physfn"))
-		return true;
-	for (unsigned int port = device->last_port > 0;
-	     port <= MIN_OF(device->last_port, MAX_PORT_NUMBER); port++)
-		if (options_select_port(options, device->name, port))
-			return false;
-	return true;
+	(void)arg, (void)message;
+	return -EAGAIN;
 }
 
-static int check_device(void *arg, struct nlmsghdr *message)
-{
-	struct device_check *check = arg;
-	struct nldev_device device;
-	int status = nldev_parse_device(message, &device);
-
-	if (status)
-		return status;
-	for (size_t i = 0; i < check->views->count; i++)
-		if (check->views->items[i].index == device.index)
-			return 0;
-	check->lacks_one |= !is_left_out(check->options, &device);
-	return 0;
-}
-
-/* -EAGAIN while the list lacks a device, as it does until that has been read once. */
+/* An empty list may be out of date, or mean that there is no netlink. Only asking tells. */
 static int list_devices(struct jobs *self, struct visit *visit)
 {
-	struct device_check check = { &self->views, visit->context->options, false };
-	int listed = visit_list_devices(visit, &self->views);
-	int status = nldev_dump(visit_netlink(visit),
-				&(struct nldev_request){ .command = RDMA_NLDEV_CMD_GET },
-				check_device, &check);
+	int status = visit_list_devices(visit, &self->views);
 
-	if (status)
+	if (status || self->views.count)
 		return status;
-	return check.lacks_one ? -EAGAIN : listed;
+	return nldev_dump(visit_netlink(visit),
+			  &(struct nldev_request){ .command = RDMA_NLDEV_CMD_GET }, not_listed_yet,
+			  NULL);
 }
 
 static struct job_device *device_at(struct jobs *self, uint32_t index)
@@ -293,11 +257,6 @@ static bool can_read(struct jobs *self, struct visit *visit)
 		start(self, visit->context->options);
 	while ((status = list_devices(self, visit)) == -EAGAIN && --tries)
 		nanosleep(&(struct timespec){ .tv_nsec = FIRST_LISTING_PAUSE_NS }, NULL);
-	self->waits = status == -EAGAIN ? self->waits + 1 : 0;
-	if (self->waits == MAX_WAITS)
-		fault_raise(
-			&self->stuck_fault, visit,
-			"jobs: sums are withheld until every device has answered once; the Port option can leave one out");
 	if (status == 0)
 		fault_clear(&self->fault, visit, "jobs: RDMA netlink");
 	else if (status != -EAGAIN && !self->fault.failures)

@@ -62,6 +62,7 @@ static const char *const query_names[SIM_QUERY_KINDS] = {
 	[SIM_CLASS_PORT_INFO] = "class_port_info",
 	[SIM_STATS] = "stats",
 	[SIM_PKEY] = "pkey",
+	[SIM_QP] = "qp",
 	[SIM_SETS] = "sets",
 	[SIM_QP1_MADS] = "qp1_mads",
 	[SIM_SET_STATS] = "set_stats",

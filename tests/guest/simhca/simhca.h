@@ -12,13 +12,14 @@
 #define SIM_PMA_FIELDS 22
 #define SIM_PKEYS 8
 
-/* The kinds up to SIM_PKEY can be delayed, and `hang` is a mask of them. */
+/* The kinds up to SIM_QP can be delayed, and `hang` is a mask of them. */
 enum sim_query {
 	SIM_PORT,
 	SIM_PMA,
 	SIM_CLASS_PORT_INFO,
 	SIM_STATS,
 	SIM_PKEY,
+	SIM_QP,
 	SIM_SETS,
 	SIM_QP1_MADS,
 	SIM_SET_STATS,

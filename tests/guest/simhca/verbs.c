@@ -134,6 +134,8 @@ static int modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask, struct
 static int query_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
 		    struct ib_qp_init_attr *init)
 {
+	/* As of the device, since a QP in RESET has no port yet. */
+	sim_query(to_sim(qp->device), 0, SIM_QP);
 	*attr = (struct ib_qp_attr){ .qp_state = TO_SIM(sim_qp, qp)->state, .port_num = qp->port };
 	*init = (struct ib_qp_init_attr){ .qp_type = qp->qp_type };
 	return 0;
