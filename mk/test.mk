@@ -27,7 +27,7 @@ endif
 bench:
 	packaging/install-deps.sh test
 	$(MAKE) -s -j2 all $(BUILD)/bench/core_loop
-	tests/guest/run --timeout 7200 tests/bench/run $(BENCH)
+	tests/guest/run --timeout 7200 --threads multi tests/bench/run $(BENCH)
 	$(if $(BENCH),,PYTHONPATH=tests tests/bench/run --part schedule)
 
 fuzz:

@@ -283,6 +283,9 @@ int catalog_layer_parse(struct catalog_layer *layer, const char *text, const cha
 	if (!terminated)
 		return error_set(error, "%s: out of memory", origin);
 	text_format(terminated, strlen(text) + 2, "%s\n", text);
+	/* With carriage returns alone, a first comment would swallow the file. */
+	for (char *at = terminated; (at = strchr(at, '\r')); at++)
+		*at = at[1] == '\n' ? ' ' : '\n';
 
 	config_init(&config);
 	status = refuse_includes(&parser, terminated);

@@ -71,18 +71,18 @@ def test_a_device_that_moves_to_another_namespace(sim):
     sim("moves", roce=True, user_verbs=True)
     run("rdma", "system", "set", "netns", "exclusive")
     run("ip", "netns", "add", "pod")
+    run("ip", "netns", "attach", "host", os.getpid())
     try:
         with Collectd() as collectd:
             collectd.fresh_cycle()
             run("rdma", "dev", "set", "moves", "netns", "pod")
             collectd.wait_for_notification("moves: .* another network namespace")
             collectd.wait_for(DEVICES, 1)
-            run("ip", "netns", "exec", "pod", "rdma", "dev", "set", "moves", "netns",
-                f"/proc/{os.getpid()}/ns/net")
+            run("ip", "netns", "exec", "pod", "rdma", "dev", "set", "moves", "netns", "host")
             collectd.wait_cycles(1, "moves-port1/total_bytes-rx")
         assert collectd.log.count("exclusive network namespace mode") == 1
     finally:
-        run("ip", "netns", "delete", "pod")
+        run("ip", "-all", "netns", "delete")
         # The kernel lets go of a namespace some time later, and refuses the change until then.
         wait_until(lambda: os.system("rdma system set netns shared 2>/dev/null") == 0, "the mode")
 

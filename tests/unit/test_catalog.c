@@ -117,6 +117,8 @@ static void a_file_as_people_type_and_save_it(void **state)
 	info = catalog_describe(*state, "", "zzz");
 	assert_true(info.type == TYPE_ERRORS && info.wrap_bits == 16);
 	add(*state, "");
+	add(*state, "# Ours\rcounters = ({ name = \"zzz\"; scale = 2; });\r");
+	assert_int_equal(catalog_describe(*state, "", "zzz").scale, 2);
 }
 
 static void a_broken_file_is_refused_with_its_line(void **state)

@@ -149,8 +149,8 @@ static struct traced_device *find_or_add(struct mad *self, uint32_t index)
 	struct traced_device *device;
 
 	LIST_FOREACH(device, &self->devices, link)
-	if (device->view.index == index)
-		return device;
+		if (device->view.index == index)
+			return device;
 	device = calloc(1, sizeof(*device));
 	if (device)
 		LIST_INSERT_HEAD(&self->devices, device, link);
@@ -163,8 +163,7 @@ static void stop(struct mad *self, struct visit *visit)
 	struct traced_device *device;
 
 	tracer_stop(&self->tracer, visit, &spec);
-	LIST_FOREACH(device, &self->devices, link)
-	{
+	LIST_FOREACH(device, &self->devices, link) {
 		device->table_count = 0;
 		tally_restart(&device->whole.set, "");
 		for (size_t i = 0; i <= MAX_PORT_NUMBER; i++)
@@ -194,7 +193,7 @@ static int follow_devices(struct mad *self, struct visit *visit)
 	struct traced_device *device, *next;
 
 	LIST_FOREACH(device, &self->devices, link)
-	device->is_listed = false;
+		device->is_listed = false;
 	for (size_t i = 0; i < self->views.count; i++) {
 		const struct device_view *view = &self->views.items[i];
 
@@ -270,8 +269,7 @@ static int count_table(struct mad *self, struct visit *visit, const struct table
 
 	if (table == tables || strcmp(table->histogram.event, table[-1].histogram.event) != 0)
 		status = trace_instance_read(instance, table->histogram.event);
-	LIST_FOREACH(device, &self->devices, link)
-	{
+	LIST_FOREACH(device, &self->devices, link) {
 		struct histogram histogram = histogram_of(device, table);
 		struct walk walk = { device, visit, table };
 
@@ -296,8 +294,7 @@ static int count_all(struct mad *self, struct visit *visit)
 	struct traced_device *device;
 	int status;
 
-	LIST_FOREACH(device, &self->devices, link)
-	{
+	LIST_FOREACH(device, &self->devices, link) {
 		status = add_histograms(self, device);
 		if (status)
 			return status;
@@ -309,7 +306,7 @@ static int count_all(struct mad *self, struct visit *visit)
 			return status;
 	}
 	LIST_FOREACH(device, &self->devices, link)
-	publish_device(self, visit, device);
+		publish_device(self, visit, device);
 	return 0;
 }
 
