@@ -6,11 +6,15 @@ UNIT_SUPPORT := $(call objects_of,tests/unit/support/*.c)
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 60
 
-.PHONY: test unit-programs fuzz fuzz-programs demo bench
+.PHONY: test test-sanitized unit-programs fuzz fuzz-programs demo bench
 
 test:
 	packaging/install-deps.sh test
 	tests/run-all
+
+test-sanitized:
+	packaging/install-deps.sh test
+	tests/run-all sanitized_guest
 
 HOST_DEVICES = $(wildcard /sys/class/infiniband/*)
 

@@ -74,7 +74,7 @@ def test_what_is_left_out_is_not_read(devices):
 
 def test_the_lean_snippet_keeps_fifteen_series(sim):
     sim(counters=MLX5_COUNTERS)
-    with Collectd(extra=f'Include "{CHECKOUT}/conf/lean.conf"') as collectd:
+    with Collectd(extra=(CHECKOUT / "conf/lean.conf").read_text()) as collectd:
         cycle = collectd.fresh_cycle()
     assert len([series for series in cycle if not series.startswith("host-self/")]) == 15
 

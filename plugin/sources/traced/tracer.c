@@ -24,7 +24,7 @@ static const char *find_obstacle(const struct tracer *tracer, const struct conte
 	case -EACCES:
 		return "no permission to use /sys/kernel/tracing; run as root";
 	case -EROFS:
-		return "/sys/kernel/tracing is read-only; add it to the service's ReadWritePaths, or remount it writable";
+		return "/sys/kernel/tracing is read-only; add /sys/kernel/tracing/instances to the service's ReadWritePaths, or remount it writable";
 	case -EPERM:
 		return "the kernel forbids tracing; boot without lockdown=confidentiality";
 	case -ENOENT:
