@@ -38,7 +38,7 @@ struct device {
 	bool is_virtual_function;
 	/* Only its state and the common series are wanted. */
 	bool traffic_only;
-	/* Devices came, went or were renamed since its last reading. */
+	/* Devices came, went or were renamed since its ports were last read. */
 	bool neighbours_changed;
 	struct subject subject;
 

@@ -28,6 +28,8 @@ struct ledger {
 	uint64_t total;
 	struct ledger_track narrow;
 	struct ledger_track wide;
+	/* Since the wide register was last read. */
+	uint64_t counted_without_wide;
 	bool started;
 	bool saturated;
 	bool narrow_serves;

@@ -66,7 +66,7 @@ static void run_host_source(struct reader *reader, struct visit *visit)
 
 	if (self->closing && source->close)
 		source->close(self->state, visit);
-	else if (!self->closing && source->groups & visit->due)
+	else if (!self->closing && visit->due)
 		source->read(self->state, visit);
 }
 
@@ -86,12 +86,10 @@ static void check_host_source(struct host_reader *self, uint64_t now_ns, const s
 static void finish_host_source(struct reader *reader, const struct sink *sink)
 {
 	struct host_reader *self = (struct host_reader *)reader;
-	/* A run that had nothing due says nothing about the kernel. */
-	bool was_read = !self->closing && self->source->groups & reader->report.due;
 
 	reader_deliver(reader, sink);
 	self->closed = self->closing;
-	if (was_read)
+	if (!self->closed)
 		check_host_source(self, 0, sink);
 }
 
@@ -104,6 +102,7 @@ static bool add_host_readers(struct collector *collector)
 		    !(sources[i]->groups & collector->options->groups))
 			continue;
 		self->source = sources[i];
+		self->reader.groups = sources[i]->groups;
 		self->reader.work = run_host_source;
 		self->reader.finish = finish_host_source;
 		self->state = calloc(1, sources[i]->state_size);

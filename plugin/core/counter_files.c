@@ -58,10 +58,18 @@ static void blame_members(struct visit *visit, const struct file_group_reader *r
 	}
 }
 
+static bool still_works(struct visit *visit, const struct file_group_reader *reader, size_t index)
+{
+	struct group_member member;
+
+	return reader->member(reader->arg, index, &member) &&
+	       read_member(visit, reader, index, &member) == 0;
+}
+
 void file_group_read(struct file_group *group, struct visit *visit,
 		     const struct file_group_reader *reader)
 {
-	size_t probed = SIZE_MAX, failed = 0;
+	size_t probed = SIZE_MAX, last_good = SIZE_MAX, last_bad = 0, failed = 0;
 	bool works = group->fault.failures > 0;
 	int error = 0;
 
@@ -76,15 +84,20 @@ void file_group_read(struct file_group *group, struct visit *visit,
 		member.state->error = read_member(visit, reader, i, &member);
 		if (member.state->error) {
 			error = member.state->error;
+			last_bad = i;
 			failed++;
 		} else {
 			fault_clear(&member.state->fault, visit, "reading %s/%s", member.dir.name,
 				    member.name);
+			last_good = i;
 			works = true;
 		}
 	}
 	if (failed == 0)
 		return;
+	/* The whole group may have failed halfway through. */
+	if (failed > 1 && last_good < last_bad)
+		works = still_works(visit, reader, last_good);
 	blame_members(visit, reader, works || failed == 1);
 	if (!works && failed > 1)
 		fault_raise(&group->fault, visit, "cannot read %s: %s", reader->label,

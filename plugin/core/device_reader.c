@@ -231,9 +231,6 @@ static void try_to_open(struct device_reader *self, struct visit *visit)
 	else
 		fault_clear(&self->fault, visit, "finding its ports");
 	self->is_open = status == 0;
-	/* A new device gives every group at once, wherever the others are in their periods. */
-	visit->due = visit->context->options->groups;
-	self->reader.runs = 1;
 	self->reader.report.wall_ns = clock_wall_ns();
 }
 
@@ -259,4 +256,15 @@ void device_reader_run(struct reader *reader, struct visit *visit)
 	call_sources(self, visit, PHASE_REQUEST);
 	nldev_flush(visit->netlink);
 	call_sources(self, visit, PHASE_READ);
+	if (visit_is_due(visit, GROUP_PORT))
+		self->device.neighbours_changed = false;
+}
+
+unsigned int device_source_groups(void)
+{
+	unsigned int groups = 0;
+
+	for (size_t i = 0; i < source_count; i++)
+		groups |= sources[i]->scope == PER_HOST ? 0 : sources[i]->groups;
+	return groups;
 }

@@ -28,3 +28,6 @@ struct device_reader {
 };
 
 void device_reader_run(struct reader *reader, struct visit *visit);
+
+/* GROUP_BITs of the groups that are read device by device. */
+unsigned int device_source_groups(void);

@@ -117,28 +117,17 @@ static void run_reader(struct task *task)
 	struct lane *lane = reader->lane;
 	struct visit visit = {
 		.context = lane->context,
-		.due = due_groups(lane->context, reader->runs++),
+		.due = reader->due,
 		.now_ns = clock_monotonic_ns(),
 		.report = &reader->report,
 		.lane = lane,
 	};
-	uint64_t took_ns;
 
 	reader->report.wall_ns = clock_wall_ns();
 	reader->work(reader, &visit);
-	reader->report.due = visit.due;
 	if (visit.netlink)
 		return_netlink(lane, visit.netlink);
-
-	/*
-	 * After a hang, counters hold all that happened during it, and under the time at which the
-	 * reading began they would draw a spike. An even slowness shifts every reading alike.
-	 */
-	took_ns = clock_monotonic_ns() - visit.now_ns;
-	reader->report.mistimed =
-		reader->runs > 1 &&
-		took_ns > reader->took_ns + MAX_OF(lane->context->interval_ns / 2, NS_PER_SECOND);
-	reader->took_ns = took_ns;
+	reader->took_ns = clock_monotonic_ns() - visit.now_ns;
 }
 
 void lane_start(struct lane *lane, struct reader *reader)
@@ -148,6 +137,7 @@ void lane_start(struct lane *lane, struct reader *reader)
 	reader->busy = true;
 	reader->lane = lane;
 	reader->task.run = run_reader;
+	reader->due = due_groups(lane->context, reader->runs++) & reader->groups;
 	pool_submit(lane->pool, &reader->task, !reader->stuck);
 }
 
@@ -176,25 +166,50 @@ void lane_finish(struct lane *lane, uint64_t deadline_ns, const struct sink *sin
 	lane->spawn_error_logged = error != 0;
 }
 
+/* At short intervals, a busy host misses deadlines with nothing wrong. */
+static uint64_t stuck_limit_ns(const struct lane *lane)
+{
+	return MAX_OF(lane->deadline_ns, NS_PER_SECOND);
+}
+
+/*
+ * The counters of a slow reading hold what happened while it waited. Under the time at which it
+ * began they would draw a spike, and no other one time fits them all.
+ */
+unsigned int reader_mistimed_groups(const struct reader *reader)
+{
+	const struct context *context = reader->lane->context;
+	unsigned int groups = 0;
+
+	for (enum group group = 0; group < GROUP_COUNT; group++)
+		if (reader->took_ns > stuck_limit_ns(reader->lane) &&
+		    reader->took_ns > group_period(context, group) * context->interval_ns / 2)
+			groups |= GROUP_BIT(group);
+	return groups;
+}
+
 void reader_deliver(struct reader *reader, const struct sink *sink)
 {
 	atomic_fetch_add(&reader->lane->read_errors, reader->report.errors);
-	report_deliver(&reader->report, reader->lane->context, sink);
+	report_deliver(&reader->report, reader->lane->context, reader_mistimed_groups(reader),
+		       sink);
 }
 
 bool reader_check_stuck(struct reader *reader, uint64_t now_ns)
 {
 	bool was_stuck = reader->stuck;
-	uint64_t limit_ns;
+	uint64_t took_ns;
 
 	if (!reader->lane)
 		return false;
-	/* At short intervals, a busy host misses deadlines with nothing wrong. */
-	limit_ns = MAX_OF(reader->lane->deadline_ns, NS_PER_SECOND);
-	if (!reader->busy)
-		reader->stuck = was_stuck && reader->took_ns >= limit_ns;
-	else if (!was_stuck)
-		reader->stuck =
-			pool_running_for(reader->lane->pool, &reader->task, now_ns) >= limit_ns;
+	took_ns = reader->busy ? pool_running_for(reader->lane->pool, &reader->task, now_ns)
+			       : reader->took_ns;
+	if (took_ns >= stuck_limit_ns(reader->lane)) {
+		reader->stuck = true;
+		reader->stuck_groups = reader->due;
+	} else if (!reader->busy && !(reader->stuck_groups & ~reader->due)) {
+		/* A quick run that asked less than the slow one would have proved nothing. */
+		reader->stuck = false;
+	}
 	return reader->stuck != was_stuck;
 }

@@ -43,15 +43,19 @@ struct reader {
 	void (*work)(struct reader *reader, struct visit *visit);
 	/* Afterwards, in the callback's. It may free the reader. */
 	void (*finish)(struct reader *reader, const struct sink *sink);
+	/* GROUP_BITs: those that it reads, and those whose turn it is in this run. */
+	unsigned int groups;
+	unsigned int due;
 
 	/* While it is busy, these are its thread's. */
 	struct report report;
-	uint64_t runs;
 	uint64_t took_ns;
 
 	/* The callback's alone. */
+	uint64_t runs;
 	bool busy;
 	bool stuck;
+	unsigned int stuck_groups;
 };
 
 int lane_init(struct lane *lane, struct context *context, struct directory *directory,
@@ -67,6 +71,9 @@ void lane_start(struct lane *lane, struct reader *reader);
 
 /* Finishes the started readers as they come in, until all have or the deadline passes. */
 void lane_finish(struct lane *lane, uint64_t deadline_ns, const struct sink *sink);
+
+/* GROUP_BITs of the groups for which a finished reader took too long to give true rates. */
+unsigned int reader_mistimed_groups(const struct reader *reader);
 
 /* Delivers a finished reader's report and counts its errors. */
 void reader_deliver(struct reader *reader, const struct sink *sink);

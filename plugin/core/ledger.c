@@ -39,50 +39,61 @@ uint64_t ledger_track_step(struct ledger_track *track, struct ledger_rule rule, 
 	return 0;
 }
 
-/* A register that misses a reading is forgotten: its twin counts that stretch instead. */
-static uint64_t step_if_read(struct ledger_track *track, bool was_read, struct ledger_rule rule,
-			     uint64_t raw)
+/* Once it has moved, a 0 in the wide register is a clear, whatever its twin holds. */
+static void judge_wide(struct ledger *ledger, const struct ledger_reading *reading)
 {
-	if (was_read)
-		return ledger_track_step(track, rule, raw);
-	track->known = false;
-	return 0;
+	if (!reading->has_wide)
+		return;
+	ledger->wide_has_moved |= reading->wide != 0;
+	ledger->wired_to_zero |= reading->has_narrow && reading->narrow != 0;
+	ledger->wired_to_zero &= !ledger->wide_has_moved;
+}
+
+static uint64_t choose_increment(const struct ledger *before, const struct ledger *now,
+				 uint64_t by_narrow, uint64_t by_wide)
+{
+	if (now->narrow_serves || !before->wide.known)
+		return by_narrow;
+	/* The twins are read moments apart, so the one that was serving finishes its interval. */
+	if (before->wired_to_zero && now->narrow.known && !now->narrow.at_ceiling)
+		return by_narrow;
+	if (!before->narrow_serves)
+		return by_wide;
+	/* Back in view, the wide register also has what its twin was too full to count. */
+	return MAX_OF(by_narrow, by_wide - MIN_OF(by_wide, before->counted_without_wide));
 }
 
 bool ledger_record(struct ledger *ledger, const struct ledger_reading *reading)
 {
-	bool was_saturated = ledger->saturated;
-	bool wide_was_known = ledger->wide.known;
-	bool narrow_was_serving = ledger->narrow_serves;
-	uint64_t by_narrow, by_wide;
-	bool narrow_counts;
+	const struct ledger before = *ledger;
+	uint64_t by_narrow = 0, by_wide = 0, increment;
 
-	/* Once it has moved, a 0 in the wide register is a clear, whatever its twin holds. */
-	if (reading->has_wide && reading->wide)
-		ledger->wide_has_moved = true;
-	if (reading->has_wide && reading->has_narrow && reading->narrow)
-		ledger->wired_to_zero = true;
-	if (ledger->wide_has_moved)
-		ledger->wired_to_zero = false;
+	judge_wide(ledger, reading);
 	if (ledger->wired_to_zero && !reading->has_narrow)
 		return false;
 
-	by_narrow = step_if_read(&ledger->narrow, reading->has_narrow, reading->narrow_rule,
-				 reading->narrow);
-	by_wide = step_if_read(&ledger->wide, reading->has_wide, (struct ledger_rule){ 0 },
-			       reading->wide);
+	/* A narrow register that misses a reading is forgotten: the wide one counts that stretch.
+	 */
+	if (reading->has_narrow)
+		by_narrow =
+			ledger_track_step(&ledger->narrow, reading->narrow_rule, reading->narrow);
+	else
+		ledger->narrow.known = false;
+	if (reading->has_wide)
+		by_wide =
+			ledger_track_step(&ledger->wide, (struct ledger_rule){ 0 }, reading->wide);
 	ledger->narrow_serves = !reading->has_wide || ledger->wired_to_zero;
 	ledger->saturated = ledger->narrow_serves && ledger->narrow.at_ceiling;
 
-	/* The twins are read moments apart, so the one that was serving finishes its interval. */
-	narrow_counts = ledger->narrow_serves || !wide_was_known ||
-			(narrow_was_serving && reading->has_narrow && !ledger->narrow.at_ceiling);
+	increment = choose_increment(&before, ledger, by_narrow, by_wide);
+	ledger->counted_without_wide =
+		reading->has_wide ? 0 : before.counted_without_wide + increment;
 	if (ledger->started)
-		ledger->total += narrow_counts ? by_narrow : by_wide;
+		ledger->total += increment;
 	else
 		ledger->total = ledger->narrow_serves ? reading->narrow : reading->wide;
 	ledger->started = true;
-	return !(ledger->saturated && was_saturated && by_narrow == 0);
+	return !(ledger->saturated && before.saturated && by_narrow == 0);
 }
 
 void ledger_change_registers(struct ledger *ledger)

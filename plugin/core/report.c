@@ -200,13 +200,15 @@ struct sample_time report_time(const struct report *report, const struct context
 				     group_period(context, group) * context->interval_ns };
 }
 
-void report_deliver(struct report *report, const struct context *context, const struct sink *sink)
+void report_deliver(struct report *report, const struct context *context, unsigned int mistimed,
+		    const struct sink *sink)
 {
 	for (size_t i = 0; sink->sample && i < report->sample_count; i++) {
 		const struct sample *sample = &report->samples[i];
 		struct sample_time time = report_time(report, context, sample->metric->group);
 
-		if (!report->mistimed || !metric_type_is_counter(sample->metric->type))
+		if (!(mistimed & GROUP_BIT(sample->metric->group)) ||
+		    !metric_type_is_counter(sample->metric->type))
 			sink->sample(sink->host, sample, &time);
 	}
 	for (size_t i = 0; i < report->message_count; i++) {

@@ -9,10 +9,6 @@ struct message;
 /* Zeroed, it is empty. */
 struct report {
 	uint64_t wall_ns;
-	/* GROUP_BITs of the groups that were read. */
-	unsigned int due;
-	/* The counters were read too long after @wall_ns to give true rates. */
-	bool mistimed;
 	unsigned int errors;
 
 	struct sample *samples;
@@ -29,8 +25,9 @@ uint64_t group_period(const struct context *context, enum group group);
 struct sample_time report_time(const struct report *report, const struct context *context,
 			       enum group group);
 
-/* Both empty the report. */
-void report_deliver(struct report *report, const struct context *context, const struct sink *sink);
+/* Both empty the report. Of the @mistimed groups, only gauges are delivered. */
+void report_deliver(struct report *report, const struct context *context, unsigned int mistimed,
+		    const struct sink *sink);
 void report_discard(struct report *report);
 
 void report_release(struct report *report);

@@ -83,7 +83,7 @@ static void deliver_ports(const struct roster_entry *entry, const struct sink *s
 	const struct device *device = &entry->reading.device;
 	struct sample_time time = report_time(&reader->report, reader->lane->context, GROUP_PORT);
 
-	if (!sink->port || reader->report.mistimed || !(reader->report.due & GROUP_BIT(GROUP_PORT)))
+	if (!sink->port || !(reader->due & ~reader_mistimed_groups(reader) & GROUP_BIT(GROUP_PORT)))
 		return;
 	for (size_t i = 0; i < device->port_count; i++)
 		sink->port(sink->host, &device->ports[i].status, &time);
@@ -119,7 +119,7 @@ static void start_device(struct roster_entry *entry)
 		memcpy(reading->series, entry->view.series, sizeof(reading->series));
 	reading->device.has_index = entry->listed.has_index && !entry->gone;
 	reading->device.index = (uint32_t)entry->listed.id;
-	reading->device.neighbours_changed = entry->neighbours_changed;
+	reading->device.neighbours_changed |= entry->neighbours_changed;
 	entry->renamed = entry->neighbours_changed = false;
 	lane_start(entry->roster->lane, &reading->reader);
 }
@@ -190,6 +190,7 @@ static struct roster_entry *find_or_add(struct roster *roster, const struct list
 	entry->roster = roster;
 	entry->reading.reader.work = device_reader_run;
 	entry->reading.reader.finish = finish_device;
+	entry->reading.reader.groups = device_source_groups();
 	entry->view.index = (uint32_t)listed->id;
 	entry->view.driver = "";
 	TAILQ_INSERT_TAIL(&roster->entries, entry, link);

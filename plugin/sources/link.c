@@ -75,19 +75,18 @@ static void read_stock_files(struct link_watch *self, const struct visit *visit)
 	}
 }
 
-static void watch_state(struct link_watch *self, struct visit *visit)
+static void watch_state(struct link_watch *self, struct visit *visit, bool just_dropped)
 {
 	const struct metric *metric = &fixed_metrics[METRIC_STATE];
 	const struct port *port = visit->port;
 	uint64_t state = port->status.attributes[ATTRIBUTE_STATE];
-	bool active = port_state_is_active(state);
+	bool active = port_state_is_active(state) && !just_dropped;
+	const char *detail = state > PORT_DOWN ? ": it waits for a subnet manager" : "";
 
-	if (self->state_known && self->active && (!active || port->flapped))
+	if (self->state_known && self->active && !active)
 		report_event(visit, SEVERITY_FAILURE, &port->subject, metric, "link is down%s",
-			     active		 ? ": it dropped between two readings"
-			     : state > PORT_DOWN ? ": it waits for a subnet manager"
-						 : "");
-	if (self->state_known && active && (!self->active || port->flapped))
+			     just_dropped ? ": it dropped between two readings" : detail);
+	else if (self->state_known && !self->active && active)
 		report_event(visit, SEVERITY_OKAY, &port->subject, metric, "link is up");
 	self->state_known = true;
 	self->active = active;
@@ -131,6 +130,10 @@ static void read_link(void *state, struct visit *visit)
 	struct port *port = visit->port;
 	bool for_stock = options->naming != NAMING_RDMA;
 	bool up = port->status.attributes[ATTRIBUTE_STATE] > PORT_DOWN;
+	/* The state was read before link_downed, so only the next reading can tell if it is back.
+	 */
+	bool just_dropped = port->flapped && self->active &&
+			    port_state_is_active(port->status.attributes[ATTRIBUTE_STATE]);
 
 	if (!self->configured || visit->device->neighbours_changed)
 		self->configured_rate =
@@ -143,6 +146,9 @@ static void read_link(void *state, struct visit *visit)
 	/* The other files ask the driver the question that has just failed. */
 	if (!port_status_has(&port->status, ATTRIBUTE_STATE))
 		return;
+	watch_state(self, visit, just_dropped);
+	if (just_dropped)
+		return;
 
 	if ((for_stock || (up && !visit->device->traffic_only)) &&
 	    visit_minute_passed(visit, self->rate_read_ns))
@@ -150,7 +156,6 @@ static void read_link(void *state, struct visit *visit)
 	if (for_stock && visit_minute_passed(visit, self->stock_read_ns))
 		read_stock_files(self, visit);
 
-	watch_state(self, visit);
 	if (!up)
 		report_fixed(visit, METRIC_LINK_DEGRADED, 0);
 	else if (port_status_has(&port->status, ATTRIBUTE_RATE) && !visit->device->traffic_only)

@@ -23,6 +23,9 @@ struct port_state_reader {
 	struct fault fault;
 	struct sysfs_file files[ARRAY_SIZE(state_files)];
 
+	struct sysfs_file carrier;
+	int carrier_status;
+
 	bool link_layer_known;
 	struct fault link_layer_fault;
 };
@@ -34,12 +37,39 @@ static void on_reply(void *arg, int error, struct nlmsghdr *reply)
 	self->error = error ? error : nldev_parse_port(reply, &self->reply);
 }
 
+/*
+ * On Linux 6.1, several Ethernet drivers write "speed is unknown" to the kernel's log for each
+ * query of a port that has no carrier. Such a port is down, and is left alone until its interface
+ * changes.
+ */
+static bool stays_without_carrier(struct port_state_reader *self, const struct visit *visit)
+{
+	struct descriptor_budget *budget = &visit->context->file_budget;
+	char name[NETDEV_NAME_SIZE + 16];
+	struct sysfs_dir dir = { visit->context->options->sysfs_root, SYSFS_NO_PORT, name };
+	int previous = self->carrier_status;
+	uint64_t carrier = 0;
+
+	self->carrier_status = -ENOENT;
+	if (self->error || self->reply.state != PORT_DOWN || !self->reply.netdev[0] ||
+	    visit->port->status.link_layer != LINK_ETHERNET) {
+		sysfs_file_close(&self->carrier, budget);
+		return false;
+	}
+	text_format(name, sizeof(name), "class/net/%s", self->reply.netdev);
+	self->carrier_status =
+		sysfs_file_read_number(&self->carrier, budget, &dir, "carrier", &carrier);
+	/* EINVAL is the answer of an interface that is switched off. */
+	return carrier == 0 && self->carrier_status == previous &&
+	       (previous == 0 || previous == -EINVAL);
+}
+
 static void request_state(void *state, struct visit *visit)
 {
 	struct port_state_reader *self = state;
 
 	self->asked = fault_allows_try(&self->fault);
-	if (self->asked && visit->device->has_index)
+	if (self->asked && visit->device->has_index && !stays_without_carrier(self, visit))
 		visit_queue(visit, RDMA_NLDEV_CMD_PORT_GET, on_reply, self);
 }
 
@@ -150,6 +180,7 @@ static void close_state(void *state, struct visit *visit)
 
 	for (size_t i = 0; i < ARRAY_SIZE(self->files); i++)
 		sysfs_file_close(&self->files[i], &visit->context->file_budget);
+	sysfs_file_close(&self->carrier, &visit->context->file_budget);
 }
 
 const struct source port_state_source = {

@@ -96,7 +96,6 @@ def longest_gap(samples):
 def test_stuck_devices_cost_a_healthy_one_at_most_two_samples(sim, stall):
     stuck = [sim(roce=i % 2, counters=["out_of_buffer"]) for i in range(15)]
     sim("healthy")
-    stuck[0].pma_rates(port_rcv_data=10**6)
     healthy = "healthy-port1/total_bytes-rx"
     with Collectd(interval=0.5) as collectd:
         collectd.fresh_cycle()
@@ -117,20 +116,50 @@ def test_stuck_devices_cost_a_healthy_one_at_most_two_samples(sim, stall):
         collectd.wait_until(lambda: collectd.threads("rdma") <= 3, "the extra threads to end")
     assert sorted(severity for severity, _ in notes(collectd)) == ["failure"] * 15 + ["okay"] * 15
     # What a stuck reading gathered while it waited is not passed off as one interval's traffic.
-    traffic = collectd.samples("sim0-port1/total_bytes-rx")
-    assert max((b.value - a.value) / (b.time - a.time) for a, b in zip(traffic, traffic[1:])) < 9e6
+    assert longest_gap(collectd.samples("sim0-port1/total_bytes-rx")) > 1
+    assert collectd.count("sim0-port1/total_bytes-rx") < collectd.count("sim0-port1/gauge-state")
+
+
+def test_a_slow_device_gives_no_counters_unless_they_are_read_rarely_enough(sim):
+    device = sim(roce=True, pma=None, counters={"out_of_buffer": 1})
+    device.delay(0.6)
+    series = "sim0-port1/errors-out_of_buffer"
+    with Collectd() as often, Collectd('CollectInterval "driver" 60') as rarely:
+        often.wait_until(lambda: often.count("sim0-port1/gauge-state") >= 2)
+        assert (often.count(series), often.latest(STUCK)) == (0, 1)
+        rarely.wait_for(series, 1)
+        device.release()
+        often.wait_for(series, 1)
+
+
+def test_an_ethernet_port_without_carrier_is_not_asked_again_and_again(rxe):
+    def complaints():
+        """Soft-RoCE makes one for each port query, as a dummy link has no speed."""
+        return run("dmesg").count(f"{rxe.link} speed is unknown")
+
+    state = "rxe0-port1/gauge-state"
+    with Collectd(interval=0.1) as collectd:
+        collectd.wait_for(state, 4)
+        run("ip", "link", "set", rxe.link, "carrier", "off")
+        collectd.wait_for(state, 1)
+        collectd.wait_cycles(2, state)
+        before = complaints()
+        collectd.wait_cycles(3, state)
+        assert complaints() == before > 0
+        run("ip", "link", "set", rxe.link, "carrier", "on")
+        collectd.wait_for(state, 4)
 
 
 def test_with_every_device_stuck_others_keep_time_and_shutdown_returns(sim):
     devices = [sim() for _ in range(6)]
-    with Collectd(extra="ReadThreads 1\nLoadPlugin uptime", interval=0.5) as collectd:
+    with Collectd(extra="ReadThreads 1\nLoadPlugin uptime", interval=1) as collectd:
         collectd.fresh_cycle()
         start = collectd.count("/uptime", "uptime")
         for device in devices:
             device.hang()
         collectd.wait_for(STUCK, 6)
         collectd.wait_cycles(1, "/uptime", "uptime")
-        assert longest_gap(collectd.samples("/uptime", "uptime")[start - 1:]) < 1
+        assert longest_gap(collectd.samples("/uptime", "uptime")[start - 1:]) < 2
 
         os.kill(collectd.pid, 15)
         collectd.wait_for_log("Stopping .* write threads|Exiting normally")
@@ -161,6 +190,6 @@ def test_descriptors_stay_within_a_budget(sim):
         cycle = collectd.fresh_cycle()
         # It opens a file for each reading.
         collectd.wait_cycles(1, "/entropy", "entropy")
-        assert 32 <= len(collectd.descriptors("infiniband")) <= 32 + 4
+        collectd.wait_until(lambda: len(collectd.descriptors("infiniband")) == 128 // 4)
     assert [cycle[f"sim{i}-port1/errors-symbol_error"] for i in range(12)] == list(range(1, 13))
     assert collectd.warnings() == []

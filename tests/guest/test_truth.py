@@ -41,13 +41,18 @@ def test_wrap_clear_and_lasting_dip(sim):
 
 
 def test_a_dip_and_its_recovery_add_nothing(sim):
-    device = sim(counters={"dipper": 1000})
-    with Collectd(interval=0.5) as collectd:
+    device = sim(counters={"dipper": 1000}, roce=True)
+    with Collectd(interval=0.3) as collectd:
         collectd.wait_for("sim0-port1/derive-dipper")
+        device.hang("port")
+        collectd.wait_until(device.waiting, "a reading")
+        asked = device.queries()["pma"]
+        # Driver counters are read before the PMA, so a reading held there has seen the dip.
         device.set_counters(dipper=600)
-        asked = device.queries()["stats"]
-        collectd.wait_until(lambda: device.queries()["stats"] > asked)
+        device.hang("pma")
+        collectd.wait_until(lambda: device.queries()["pma"] > asked, "the rest of the reading")
         device.set_counters(dipper=1003)
+        device.release()
         collectd.wait_for("sim0-port1/derive-dipper", lambda value: value != 1000)
     assert steps(collectd, "sim0-port1/derive-dipper") == [1000, 1003]
 
@@ -129,7 +134,9 @@ def test_what_cannot_be_read_is_left_out_retried_less_and_logged_once(sim):
     device.set_pma(NARROW_COUNTS)
     with Collectd(interval=0.1) as collectd:
         whole = collectd.fresh_cycle()
-        device.set(fail_counters=True, fail_stats=True, fail_port=True)
+        device.hang("port")
+        collectd.wait_until(device.waiting, "a reading")
+        device.set(fail_counters=True, fail_stats=True, fail_port=True, hang=0)
         collectd.wait_until(lambda: len(collectd.warnings()) >= 3)
         collectd.wait_cycles(2)
         assert set(counters_of(collectd.fresh_cycle(), "sim0-port1")) == {
@@ -178,6 +185,30 @@ def test_clear_saturating_clears_only_narrow_counters_past_half(sim):
         collectd.wait_for(SYMBOL, 112769)
     assert collectd.latest("sim0-port1/derive-port_xmit_wait") == 2**31 + 1
     assert wide.queries()["sets"] == 0
+
+
+def test_a_clear_that_the_agent_ignores_is_not_counted_twice(sim):
+    device = sim(ignore_sets=True)
+    device.set_pma(symbol_error=40000)
+    with Collectd("ClearSaturating true", interval=0.1) as collectd:
+        collectd.wait_cycles(8, SYMBOL)
+    assert steps(collectd, SYMBOL) == [40000]
+    assert device.queries()["sets"] < collectd.count(SYMBOL) - 2
+    assert collectd.warnings() == [
+        "sim0:1: cannot clear port counters: the agent ignores the request"]
+
+
+def test_a_flap_is_counted_although_its_narrow_register_is_full(sim):
+    device = sim(pma="wide_errors")
+    device.set_pma(link_downed=300)
+    with Collectd() as collectd:
+        collectd.wait_for(SOURCE, MAD)
+        device.link_down()
+        collectd.wait_for(SOURCE, SYSFS)
+        collectd.wait_cycles(1, SOURCE)
+        device.link_up()
+        collectd.wait_for("sim0-port1/errors-link_downed", 301)
+    assert [note[0] for note in messages(collectd)] == ["failure", "okay"]
 
 
 def test_a_down_port_reports_its_state_and_counts_the_flap(sim):

@@ -192,6 +192,8 @@ static void a_device_that_goes_while_blocked_is_freed_when_it_returns(void **sta
 	READ_UNTIL(bench, bench->devices == DEVICES - 1)
 	assert_int_equal(bench->stuck, 0);
 	wake(bench, 3);
+	bench->readings[0] = 0;
+	READ_UNTIL(bench, bench->readings[0] >= 20)
 	collector_free(bench->collector, &bench->sink);
 	bench->collector = NULL;
 	assert_false(bench->threads_left_behind);

@@ -94,6 +94,18 @@ static void a_cleared_wide_register_is_not_taken_for_a_dead_one(void **state)
 	assert_int_equal(published(&ledger, twins(255, 4)), 1004);
 }
 
+static void a_wide_register_makes_up_for_its_full_twin_when_it_returns(void **state)
+{
+	struct ledger_reading narrow_only = { 255, 0, true, false, { 0, 8 } };
+	struct ledger ledger = { 0 };
+
+	(void)state;
+	assert_int_equal(published(&ledger, twins(250, 1000)), 1000);
+	assert_int_equal(published(&ledger, narrow_only), 1005);
+	assert_int_equal(published(&ledger, narrow_only), WITHHELD);
+	assert_int_equal(published(&ledger, twins(255, 1020)), 1020);
+}
+
 static void a_known_clear_counts_all_that_follows(void **state)
 {
 	struct ledger ledger = { 0 };
@@ -290,6 +302,7 @@ int main(void)
 		cmocka_unit_test(a_ceiling_is_sent_once),
 		cmocka_unit_test(a_wide_register_that_stays_zero_leaves_it_to_the_twin),
 		cmocka_unit_test(a_cleared_wide_register_is_not_taken_for_a_dead_one),
+		cmocka_unit_test(a_wide_register_makes_up_for_its_full_twin_when_it_returns),
 		cmocka_unit_test(a_known_clear_counts_all_that_follows),
 		cmocka_unit_test(the_total_is_the_truth_wherever_readings_can_tell),
 		cmocka_unit_test(no_error_is_lost_or_doubled_as_the_source_changes),

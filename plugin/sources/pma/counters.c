@@ -104,7 +104,8 @@ static void watch_saturation(struct pma_counters *self, struct visit *visit, siz
 		return;
 	port->status.saturated ^= PMA_BIT(id);
 	self->ever_saturated |= PMA_BIT(id);
-	if (was_started)
+	/* Errors with a wide register only look saturated while sysfs stands in for MADs. */
+	if (was_started && !field->ledger.wide_has_moved)
 		report_event(visit, saturated ? SEVERITY_WARNING : SEVERITY_OKAY, &port->subject,
 			     &field->saturation, "counter %s %s", pma_fields[id].name,
 			     saturated ? "is saturated, and hides new events until it is cleared"
@@ -217,7 +218,8 @@ static uint32_t fields_to_clear(const struct pma_counters *self)
 	return fields;
 }
 
-static void clear_saturating(struct pma_counters *self, struct visit *visit)
+static void clear_saturating(struct pma_counters *self, struct visit *visit,
+			     const struct pma_reading *reading)
 {
 	const struct port_status *status = &visit->port->status;
 	uint32_t fields = fields_to_clear(self) & status->has_raw;
@@ -228,8 +230,9 @@ static void clear_saturating(struct pma_counters *self, struct visit *visit)
 			   status->reason->why);
 		self->cannot_clear_logged = true;
 	}
-	if (status->source != SOURCE_MAD || !fields || !pma_mads_clear(&self->mads, visit, fields))
+	if (status->source != SOURCE_MAD || !fields)
 		return;
+	fields = pma_mads_clear(&self->mads, visit, fields, reading);
 	for (size_t id = 0; id < PMA_FIELD_COUNT; id++)
 		if (fields & PMA_BIT(id))
 			ledger_narrow_cleared(&self->fields[id].ledger);
@@ -254,7 +257,7 @@ static void take_reading(struct pma_counters *self, struct visit *visit)
 		read_files(self, visit);
 	}
 	if (visit->context->options->clear_saturating)
-		clear_saturating(self, visit);
+		clear_saturating(self, visit, &reading);
 }
 
 static void publish(const struct pma_counters *self, struct visit *visit)

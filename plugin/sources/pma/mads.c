@@ -9,7 +9,7 @@
 #define MAX_PKEY_INDEX 1023
 /* Each entry of the table is a firmware query, so a fruitless search is repeated rarely. */
 #define KEY_SEARCH_PERIOD_NS (10 * NS_PER_MINUTE)
-#define MIN_TIMEOUT_MS 100
+#define MIN_TIMEOUT_MS 200
 #define MAX_TIMEOUT_MS 500
 
 static const struct source_reason in_use = { "the port's agent answers MADs", NULL };
@@ -246,17 +246,26 @@ bool pma_mads_read(struct pma_mads *mads, struct visit *visit, struct pma_wishes
 	return false;
 }
 
-bool pma_mads_clear(struct pma_mads *mads, struct visit *visit, uint32_t fields)
+uint32_t pma_mads_clear(struct pma_mads *mads, struct visit *visit, uint32_t fields,
+			const struct pma_reading *before)
 {
+	struct pma_reading after = { 0 };
+	uint32_t cleared = 0;
 	int status;
 
 	if (!fault_allows_try(&mads->clearing))
-		return false;
+		return 0;
 	status = pma_agent_clear(&mads->agent, fields);
-	if (status)
-		fault_raise(&mads->clearing, visit, "cannot clear port counters: %s",
-			    describe_failure(status));
-	else
+	/* A register that is wrongly believed to be zero would be counted all over again. */
+	if (status == 0)
+		status = pma_agent_read(&mads->agent, true, 0, &after);
+	for (size_t i = 0; status == 0 && i < PMA_FIELD_COUNT; i++)
+		if (after.narrow[i] < before->narrow[i])
+			cleared |= fields & PMA_BIT(i);
+	if (cleared == fields)
 		fault_clear(&mads->clearing, visit, "clearing port counters");
-	return status == 0;
+	else
+		fault_raise(&mads->clearing, visit, "cannot clear port counters: %s",
+			    status ? describe_failure(status) : "the agent ignores the request");
+	return cleared;
 }

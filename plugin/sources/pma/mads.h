@@ -34,7 +34,8 @@ struct pma_wishes {
 bool pma_mads_read(struct pma_mads *mads, struct visit *visit, struct pma_wishes wishes,
 		   struct pma_reading *reading);
 
-/* Straight after a reading. Returns whether the narrow registers of @fields are now zero. */
-bool pma_mads_clear(struct pma_mads *mads, struct visit *visit, uint32_t fields);
+/* Clears the narrow registers of @fields, straight after @before. Returns those seen to fall. */
+uint32_t pma_mads_clear(struct pma_mads *mads, struct visit *visit, uint32_t fields,
+			const struct pma_reading *before);
 
 void pma_mads_close(struct pma_mads *mads, struct visit *visit);

@@ -44,6 +44,7 @@ static const struct member knob_keys[] = {
 	KNOB(full_pkey_index),
 	KNOB(wrap),
 	KNOB(clear_both),
+	KNOB(ignore_sets),
 	KNOB(delay_us),
 	KNOB(hang),
 	KNOB(drop_mads),

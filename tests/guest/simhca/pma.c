@@ -85,7 +85,7 @@ static u64 read_field(const struct request *request, struct sim_pma_field *field
 {
 	u64 count = sim_count_read(&field->count, now);
 
-	if (request->is_set && selected) {
+	if (request->is_set && selected && !request->port->knobs.ignore_sets) {
 		*base = count;
 		if (request->port->knobs.clear_both) {
 			field->narrow_base = count;

@@ -45,7 +45,7 @@ struct sim_pma_field {
 
 struct sim_knobs {
 	u32 state, phys_state, lid, width, speed, sm_lid, sm_sl, lmc, cap_mask, full_pkey_index;
-	u32 wrap, clear_both, delay_us, hang, drop_mads, mad_status;
+	u32 wrap, clear_both, ignore_sets, delay_us, hang, drop_mads, mad_status;
 	u32 fail_port, fail_stats, fail_counters, fail_extended, fail_class_port_info;
 };
 
