@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import re
 import signal
 import threading
 import time
@@ -279,16 +280,21 @@ def test_owners_that_cannot_be_seen_are_other(sim, cgroups, tmp_path):
             reading = settled(collectd)
         assert (reading["job-slurm-1/count-job_qp"], reading[OTHER]) == (3, 4)
         assert collectd.log.count("cannot read the cgroup of process") == 1
+        assert "PID namespace" not in collectd.log
         collectd.wait_for("job-slurm-2/count-job_qp", 4)
 
     outer = tmp_path / "pid"
     prefix = ["unshare", "--pid", "--fork", "sh", "-c",
               'read -r pid rest </proc/self/stat; echo $pid >"$0"; exec "$@"', outer]
-    with Collectd(JOBS, interval=0.1, prefix=prefix) as collectd:
-        # The daemon knows itself as process 1.
-        collectd.pid = int(outer.read_text())
-        collectd.wait_for(OTHER, 7)
-        collectd.wait_for_log("/proc is not that of our PID namespace")
+    for mount, cause in [([], "/proc is not that of our PID namespace"),
+                         (["unshare", "--mount-proc"], "outside our PID namespace")]:
+        with Collectd(JOBS, interval=0.1, prefix=prefix + mount) as collectd:
+            # The daemon knows itself as process 1.
+            collectd.pid = int(outer.read_text())
+            collectd.wait_for(OTHER, 7)
+            collectd.wait_for_log(f"{cause}.*run in the host's")
+            collectd.wait_cycles(2, OTHER)
+            assert collectd.log.count("PID namespace") == 1
 
 
 def test_a_stuck_device_is_not_asked_and_sums_are_withheld(sim, cgroups):
@@ -297,13 +303,14 @@ def test_a_stuck_device_is_not_asked_and_sums_are_withheld(sim, cgroups):
     healthy = sim(user_verbs=True)
     healthy.hold_verbs(3, prefix=cgroups.enter(f"{SLURM}/job_1"))
     series = "job-slurm-1/count-job_qp"
+    withheld = r"withheld while sim\d is stuck"
     stuck.hang("port")
     with Collectd(JOBS, interval=0.1) as collectd:
-        collectd.wait_for_log("withheld while sim0 is stuck")
+        collectd.wait_for_log(withheld)
         stuck.release()
         collectd.wait_for_log("asking every device works again")
         stuck.hang("port")
-        collectd.wait_until(lambda: collectd.log.count("withheld while sim0 is stuck") == 2)
+        collectd.wait_until(lambda: len(re.findall(withheld, collectd.log)) == 2)
         asked = stuck.queries()["set_stats"]
         assert_withheld(collectd, series)
         assert stuck.queries()["set_stats"] == asked

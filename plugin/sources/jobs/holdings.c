@@ -93,7 +93,8 @@ static void on_missing_object(void *arg, int error, struct nlmsghdr *reply)
 		error = nldev_parse_object(reply, listing->kind, &object);
 	if (error == 0)
 		error = add_object(listing, &object);
-	if (error && error != -ENOENT)
+	/* EAGAIN is for a QP that is not on the port named, and lasts as long as the QP does. */
+	if (error && error != -ENOENT && error != -EAGAIN)
 		listing->status = error;
 }
 

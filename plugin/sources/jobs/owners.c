@@ -6,14 +6,31 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define MAX_HIERARCHIES 64
+/* The kernel's PROC_PID_INIT_INO. */
+#define HOST_PID_NAMESPACE_INODE 0xEFFFFFFCU
 
 struct thread {
 	uint32_t pid;
 	struct job *job;
 };
+
+/* The kernel names no owner outside our namespace, and a container's own /proc looks sound. */
+static void explain_namespace(struct owners *owners)
+{
+	struct stat status;
+
+	if (owners->namespace_checked || stat("/proc/self/ns/pid", &status))
+		return;
+	owners->namespace_checked = true;
+	if (status.st_ino != HOST_PID_NAMESPACE_INODE)
+		report_log(
+			owners->visit, SEVERITY_WARNING,
+			"jobs: cannot see processes outside our PID namespace, so they are summed as job-other; run in the host's, as with --pid=host or hostPID: true");
+}
 
 void owners_begin(struct owners *owners, struct job_table *table, struct visit *visit)
 {
@@ -21,12 +38,14 @@ void owners_begin(struct owners *owners, struct job_table *table, struct visit *
 	owners->visit = visit;
 	owners->now_ticks = procfs_ticks();
 	owners->procfs_is_ours = procfs_is_ours();
-	if (owners->procfs_is_ours)
+	if (owners->procfs_is_ours) {
 		fault_clear(&owners->procfs_fault, visit, "jobs: reading /proc");
-	else
+		explain_namespace(owners);
+	} else {
 		fault_raise(
 			&owners->procfs_fault, visit,
 			"jobs: /proc is not that of our PID namespace, so applications are summed as job-other; run in the host's, with its /proc");
+	}
 }
 
 void owners_end(struct owners *owners)

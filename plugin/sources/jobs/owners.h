@@ -16,6 +16,7 @@ struct owners {
 
 	struct fault procfs_fault;
 	bool unreadable_logged;
+	bool namespace_checked;
 	struct job_identity identity;
 	char text[CGROUP_FILE_SIZE];
 };
