@@ -18,7 +18,7 @@ struct cm {
 	/* In the order of the two tables, a directory at a time. */
 	struct counter_set set;
 	struct file_group files;
-	/* Of the first directory, which is new each time that ib_cm is loaded; 0 without it. */
+	/* Of the first directory, as last seen. It is new each time that ib_cm is loaded. */
 	uint64_t inode;
 };
 
@@ -50,8 +50,11 @@ static const char *explain_absence(const struct context *context)
 
 static void follow_reload(struct cm *self, struct visit *visit, uint64_t inode)
 {
+	/* The path also fails while a device is renamed, and then the counts go on. */
+	if (!inode)
+		return;
 	/* A saved tree that is replaced holds later readings of the same counters. */
-	if (inode != self->inode && visit->context->is_live) {
+	if (self->inode && inode != self->inode && visit->context->is_live) {
 		for (size_t i = 0; i < self->set.count; i++) {
 			struct counter_file *file = &self->set.counters[i]->file;
 
@@ -102,12 +105,14 @@ static void read_cm(void *state, struct visit *visit)
 	struct walk walk = { &self->set, visit };
 	struct file_group_reader reader = { "the connection manager's counters", FILE_COUNT,
 					    describe_file, record_file, &walk };
+	uint64_t inode;
 
 	if (visit->device->traffic_only)
 		return;
-	follow_reload(self, visit, directory_inode(visit));
+	inode = directory_inode(visit);
+	follow_reload(self, visit, inode);
 	if (!obstacle_update(&self->obstacle, visit, GROUP_CM,
-			     self->inode ? NULL : explain_absence(visit->context)) ||
+			     inode ? NULL : explain_absence(visit->context)) ||
 	    !add_counters(&self->set, visit))
 		return;
 	file_group_read(&self->files, visit, &reader);

@@ -183,3 +183,17 @@ def test_mad_waits_for_tracefs_and_lets_the_stack_unload(sim):
     finally:
         if not TRACING.is_mount():
             run("mount", "-t", "tracefs", "tracefs", TRACING)
+
+
+def test_cm_totals_stay_when_the_path_fails_for_a_while(rxe, tmp_path):
+    requests, port = "rxe0-port1/packets-cm_tx_msgs_req", "/sys/class/infiniband/rxe0/ports/1"
+    rxe.traffic(1)
+    with Collectd('Collect "cm"') as collectd:
+        total = collectd.wait_for(requests, lambda count: count > 0)
+        run("mount", "--bind", tmp_path, port)
+        try:
+            collectd.wait_for_log("rxe0:1: cm cannot be collected")
+        finally:
+            run("umount", port)
+        collectd.wait_cycles(2, requests)
+        assert set(collectd.history(requests)) == {total}
