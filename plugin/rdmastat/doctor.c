@@ -274,6 +274,12 @@ static bool signals_congestion(const struct metric *metric)
 	return false;
 }
 
+/* Every disconnect, even an unmount, flushes its posted receives. */
+static bool counts_flushes(const struct metric *metric)
+{
+	return metric->group == GROUP_COMPLETIONS && strstr(metric->name, "_wr_flush_err_");
+}
+
 static void examine_counters(struct doctor *doctor)
 {
 	char earlier[1024] = "";
@@ -289,7 +295,8 @@ static void examine_counters(struct doctor *doctor)
 		    (metric->group == GROUP_COMPLETIONS || metric->group == GROUP_MAD))
 			increase = series->now.value;
 		if (increase && (is_fault || signals_congestion(metric))) {
-			find(doctor, is_fault ? HEALTH_WARNING : HEALTH_OK,
+			find(doctor,
+			     is_fault && !counts_flushes(metric) ? HEALTH_WARNING : HEALTH_OK,
 			     "%s rose by %" PRIu64 " to %" PRIu64, metric->name, increase,
 			     series->now.value);
 			quote_catalog(doctor, metric->help);

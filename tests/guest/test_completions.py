@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from lab import Collectd, SoftRoce, run
+from lab import Collectd, SoftRoce, run, wait_until
+from lab.rdmastat import Repeating
 from lab.stack import (named, never_falls, nfs_mount, nfs_mount_of_rping, nfs_server,
                        our_instances, recorded, unload)
 
@@ -69,4 +70,17 @@ def test_nfs_errors_match_the_kernels_own_trace():
             assert "in use" in refused.stderr
             collectd.stop()
             assert not our_instances()
+    unload("rpcrdma")
+
+
+def test_doctor_only_notes_the_flushes_of_an_unmount():
+    def verdict():
+        with Repeating("doctor", "--collect", "+completions", 2) as doctor:
+            while doctor.process.poll() is None:
+                with nfs_mount(rxe.addresses[0]):
+                    pass
+            return re.findall(r"(\w+) +nfs_\w+_wr_flush_err_\w+ rose", doctor.output)
+
+    with SoftRoce() as rxe, nfs_server(rxe.addresses):
+        assert set(wait_until(verdict, "an unmount between the readings")) == {"note"}
     unload("rpcrdma")

@@ -73,6 +73,7 @@ def make_history(nodes):
                                       ("job-slurm-123/count-job_qp_rts", 5, 5),
                                       ("job-slurm-123/bytes-job_mr_bytes", 0, 2**34 * n),
                                       ("job-slurm-123/errors-job_out_of_buffer", 5, 5 + 1000 * n),
+                                      ("host-completions/errors-recv_wr_flush_err_vendor_0", 1, 9),
                                       ("job-other/count-job_qp", 1, 1)]:
             node.put(series, [(start + 0.1, before), (start + 0.6, after)])
     settle(nodes)
