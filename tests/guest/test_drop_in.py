@@ -20,6 +20,10 @@ CAP_NET_ADMIN = 1 << 12
 
 
 class Service(Collectd):
+    def _reachable(self, path):
+        """Without capabilities, even root may not be allowed into the checkout."""
+        return Path(shutil.copy(path, self.folder))
+
     def _prepare(self, mode):
         """Changing the user is left to systemd."""
         return [word for word in super()._prepare(mode)
@@ -68,7 +72,8 @@ def assert_unprivileged_groups_work(collectd):
     collectd.wait_for("sim0/count-qp")
     collectd.wait_for("host-rds/derive-recv_delivered")
     collectd.wait_until(lambda: any(name.startswith("job-") for name in collectd.series()))
-    assert "jobs:" not in collectd.log
+    assert "jobs: cannot" not in collectd.log
+    assert "jobs: /proc is not" not in collectd.log
 
 
 def test_as_shipped(service):

@@ -12,7 +12,6 @@ from lab.clean_root import CleanRoot
 from lab.tree import SavedTree
 
 BUILD_SECONDS = 300
-HEADERS = LAB_ROOT / "usr/include/collectd"
 VERSION = re.search(r'COLLECTD_RDMA_VERSION "(.*)"',
                     (CHECKOUT / "include/collector.h").read_text())[1]
 # With no PluginDir or TypesDB, collectd looks only where it does by default.
@@ -53,8 +52,16 @@ def clone(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def deb(clone):
-    run(*make(clone, "deb", f"COLLECTD_INCLUDE={HEADERS}"), timeout=BUILD_SECONDS)
+def headers(tmp_path_factory):
+    """By a path of their own, since make cannot take one with a space, as the checkout's may be."""
+    link = tmp_path_factory.mktemp("include") / "collectd"
+    link.symlink_to(LAB_ROOT / "usr/include/collectd")
+    return link
+
+
+@pytest.fixture(scope="module")
+def deb(clone, headers):
+    run(*make(clone, "deb", f"COLLECTD_INCLUDE={headers}"), timeout=BUILD_SECONDS)
     package, = clone.glob(f"build/deb/collectd-rdma_{VERSION}_*.deb")
     return package
 
@@ -101,9 +108,9 @@ def test_the_deb_installs_works_and_goes(deb, root):
                 if re.search(r"rdmastat|collectd-rdma|rdma\.(so|conf)", name)]
 
 
-def test_make_install_works_and_uninstalls(clone, root, tmp_path):
+def test_make_install_works_and_uninstalls(clone, headers, root, tmp_path):
     # Not optimised, to save time; the flags must show in what is installed.
-    settings = [f"COLLECTD_INCLUDE={HEADERS}", "CFLAGS=-O0 -frecord-gcc-switches",
+    settings = [f"COLLECTD_INCLUDE={headers}", "CFLAGS=-O0 -frecord-gcc-switches",
                 "LDFLAGS=-Wl,--build-id=0xc011ec7d"]
     before = files_in(root.path / "usr")
     run(*make(clone, "install", f"DESTDIR={root.path}", *settings), timeout=BUILD_SECONDS)
@@ -121,10 +128,10 @@ def test_make_install_works_and_uninstalls(clone, root, tmp_path):
     assert files_in(tmp_path / "a stage") == {f"opt/x/{name}" for name in installed}
 
 
-def test_the_rpm_builds_from_a_source_tree_and_works(clone, root, tmp_path):
+def test_the_rpm_builds_from_a_source_tree_and_works(clone, headers, root, tmp_path):
     # collectd-dev has the source tree's headers; without config.h it is an unconfigured tree.
     tarball = tmp_path / "collectd.tar"
-    run("tar", "-cf", tarball, "-C", HEADERS, "--exclude=config.h", "core", "liboconfig",
+    run("tar", "-cf", tarball, "-C", headers, "--exclude=config.h", "core", "liboconfig",
         "--transform=s,^core,collectd/src,;s,^liboconfig,collectd/src/&,")
     # Debian's rpm knows of no installed package.
     flags = f"--nodeps --dbpath {tmp_path}/db --define 'optflags -O0' --define '_libdir /usr/lib'"
@@ -138,7 +145,7 @@ def test_the_rpm_builds_from_a_source_tree_and_works(clone, root, tmp_path):
 @pytest.mark.parametrize("setting, advice", [("COLLECTD_INCLUDE=absent", "install collectd-dev"),
                                              ("COLLECTD_SRC=absent", "absent/src/daemon/plugin.h"),
                                              ("PKG_CONFIG=false", "install-deps.sh build")])
-def test_make_says_what_is_missing(clone, tmp_path, setting, advice):
-    command = make(clone, f"BUILD={tmp_path}", f"COLLECTD_INCLUDE={HEADERS}", setting)
+def test_make_says_what_is_missing(clone, headers, tmp_path, setting, advice):
+    command = make(clone, f"BUILD={tmp_path}", f"COLLECTD_INCLUDE={headers}", setting)
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode and advice in done.stderr and "fatal error" not in done.stderr
