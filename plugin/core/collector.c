@@ -10,9 +10,9 @@
 #define DEVICE_THREADS 2
 #define HOST_THREADS 1
 #define MAX_DEADLINE_NS (2 * NS_PER_SECOND)
-#define CLOSING_NS NS_PER_SECOND
+#define CLOSING_NS (1300 * NS_PER_MS)
 #define CLOSING_STEP_NS (10 * NS_PER_MS)
-#define THREAD_EXIT_NS (250 * NS_PER_MS)
+#define THREAD_EXIT_NS (200 * NS_PER_MS)
 
 /* Whatever the limit is: other plugins may use select(), which ends at descriptor 1023. */
 #define MAX_KEPT_FILES 512

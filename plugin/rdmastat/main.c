@@ -48,6 +48,21 @@ static int take_reading(struct session *session)
 	return session->board.out_of_memory ? -ENOMEM : 0;
 }
 
+/* A device's first reading takes longer than the rest, which would bend the first rates. */
+static void warm_up(struct session *session)
+{
+	struct sink sink = board_sink(&session->board);
+
+	/* It would use up the turn of a group that is read rarely. */
+	for (size_t group = 0; group < GROUP_COUNT; group++)
+		if (session->options->group_interval_ns[group])
+			return;
+	sink.sample = NULL;
+	sink.port = NULL;
+	collector_read_devices(session->collector, &sink);
+	session->due_ns = clock_monotonic_ns();
+}
+
 static bool await_turn(struct session *session)
 {
 	const struct command *command = session->command;
@@ -111,6 +126,8 @@ static int run_reports(struct session *session)
 
 	if (command->on_stdin && !await_turn(session))
 		return EXIT_SUCCESS;
+	if (is_table)
+		warm_up(session);
 	do {
 		if (take_reading(session)) {
 			complain("out of memory");
