@@ -43,7 +43,7 @@ class InCollectd:
         first = self._states()[0]
         self.daemon.wait_until(lambda: self.daemon.count(first, self.plugin) > 1, "a cycle", 300)
         began = self.daemon.samples(first, self.plugin)[-1].time
-        time.sleep((began - 0.2 * self.interval - time.time()) % self.interval)
+        time.sleep((began - 0.3 * self.interval - time.time()) % self.interval)
 
     def run(self, start, cycles):
         time.sleep(max(0, start + cycles * self.interval - time.time()))
