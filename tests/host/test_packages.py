@@ -129,10 +129,15 @@ def test_make_install_works_and_uninstalls(clone, headers, root, tmp_path):
 
 
 def test_the_rpm_builds_from_a_source_tree_and_works(clone, headers, root, tmp_path):
-    # collectd-dev has the source tree's headers; without config.h it is an unconfigured tree.
+    # collectd-dev has the source tree's headers, with its own folders put into their includes.
+    # Without those and config.h, it is an unconfigured tree.
+    source = tmp_path / "collectd/src"
+    shutil.copytree(headers / "core", source, ignore=shutil.ignore_patterns("config.h"))
+    shutil.copytree(headers / "liboconfig", source / "liboconfig")
+    for header in source.rglob("*.h"):
+        header.write_text(re.sub('"collectd/(core/)?(daemon/)?', '"', header.read_text()))
     tarball = tmp_path / "collectd.tar"
-    run("tar", "-cf", tarball, "-C", headers, "--exclude=config.h", "core", "liboconfig",
-        "--transform=s,^core,collectd/src,;s,^liboconfig,collectd/src/&,")
+    run("tar", "-cf", tarball, "-C", tmp_path, "collectd")
     # Debian's rpm knows of no installed package.
     flags = f"--nodeps --dbpath {tmp_path}/db --define 'optflags -O0' --define '_libdir /usr/lib'"
     run(*make(clone, "rpm", f"COLLECTD_TARBALL={tarball}", f"RPMFLAGS={flags}"),

@@ -50,7 +50,9 @@ def test_systemd_accepts_the_drop_in(tmp_path, enabled):
 
     def verify(text):
         (tmp_path / "collectd.service.d/rdma.conf").write_text(text)
-        done = subprocess.run([LAB_ROOT / "usr/bin/systemd-analyze", "verify", "--man=no", unit],
+        # It makes /run/systemd, which is not ours to make on a host that lacks it.
+        done = subprocess.run([shutil.which("bwrap"), "--dev-bind", "/", "/", "--tmpfs", "/run",
+                               LAB_ROOT / "usr/bin/systemd-analyze", "verify", "--man=no", unit],
                               env={"SYSTEMD_UNIT_PATH": f"{tmp_path}:{units}"},
                               capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
