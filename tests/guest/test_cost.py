@@ -78,7 +78,9 @@ def test_what_is_left_out_is_not_read(devices):
 
 def test_the_lean_snippet_keeps_fifteen_series(sim):
     sim(counters=MLX5_COUNTERS)
-    with Collectd(extra=(CHECKOUT / "conf/lean.conf").read_text()) as collectd:
+    # The harness has loaded the plugin already.
+    snippet = (CHECKOUT / "conf/lean.conf").read_text().replace("LoadPlugin rdma\n", "")
+    with Collectd(extra=snippet) as collectd:
         cycle = collectd.fresh_cycle()
     assert len([series for series in cycle if not series.startswith("host-self/")]) == 15
 
