@@ -26,19 +26,25 @@ struct session {
 	bool absence_told;
 };
 
-static int take_reading(struct session *session)
+static void read_devices(struct session *session, const struct sink *sink)
 {
-	struct sink sink = board_sink(&session->board);
 	/* The first reading gives only half of the time to finding the devices. */
 	uint64_t patience_ns = session->command->timeout_ns / (session->board.readings ? 1 : 2);
 	uint64_t start_ns = clock_monotonic_ns();
 
-	board_begin(&session->board);
-	collector_read_devices(session->collector, &sink);
+	collector_read_devices(session->collector, sink);
 	/* Without a second look, a late device would be neither shown nor called stuck. */
 	if (clock_monotonic_ns() - start_ns >= patience_ns &&
 	    process_sleep_until(clock_monotonic_ns() + SECOND_LOOK_NS, false))
-		collector_read_devices(session->collector, &sink);
+		collector_read_devices(session->collector, sink);
+}
+
+static int take_reading(struct session *session)
+{
+	struct sink sink = board_sink(&session->board);
+
+	board_begin(&session->board);
+	read_devices(session, &sink);
 	if (collector_has_host_sources(session->collector))
 		collector_read_host(session->collector, &sink);
 	board_end(&session->board);
@@ -59,7 +65,7 @@ static void warm_up(struct session *session)
 			return;
 	sink.sample = NULL;
 	sink.port = NULL;
-	collector_read_devices(session->collector, &sink);
+	read_devices(session, &sink);
 	session->due_ns = clock_monotonic_ns();
 }
 

@@ -51,7 +51,7 @@ def test_a_stuck_device_holds_up_neither_the_output_nor_the_exit(sim):
     with ThreadPoolExecutor() as pool:
         table, doctor, report = pool.map(
             lambda words, status: rdmastat("--timeout=2", *words.split(), status=status).stdout,
-            ["0.1 1", "doctor 0.1", "-f json"], [0, 2, 0])
+            ["1 1", "doctor 1", "-f json"], [0, 2, 0])
     assert {name: (row["state"], row["rx"]) for name, row in port_rows(table).items()} == {
         "sim0:1": ("active", "0"), "sim1": ("stuck", "-")}
     assert doctor.startswith("RDMA CRITICAL - sim1: device is stuck")
