@@ -4,6 +4,13 @@
 BUILD ?= build
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
+# With no, every target that builds, installs or packages leaves the plugin out.
+WITH_COLLECTD ?= yes
+
+ifeq ($(filter yes no,$(WITH_COLLECTD)),)
+$(error WITH_COLLECTD is "$(WITH_COLLECTD)", but must be yes or no)
+endif
+HAS_PLUGIN := $(filter yes,$(WITH_COLLECTD))
 
 LIBRARIES := libnl-3.0 libibumad libconfig
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes
@@ -18,16 +25,18 @@ COMPILE = $(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS)
 LINK = $(CC) $(OWN_CFLAGS) $(CFLAGS) $(LDFLAGS)
 
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
-CORE_OBJECTS := $(call objects_of,plugin/kernel/*.c plugin/sources/*.c plugin/sources/*/*.c \
-	plugin/core/*.c)
+CORE_OBJECTS := $(call objects_of,plugin/base/*.c plugin/kernel/*.c plugin/core/*/*.c \
+	plugin/sources/*.c plugin/sources/*/*.c plugin/export/*.c \
+	plugin/health/*.c plugin/health/*/*.c)
 PLUGIN_OBJECTS := $(call objects_of,plugin/collectd/*.c)
+RDMASTAT_OBJECTS := $(call objects_of,plugin/rdmastat/*.c)
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .DEFAULT_GOAL := all
 
-all: $(BUILD)/rdma.so
+all: $(if $(HAS_PLUGIN),$(BUILD)/rdma.so)
 
 # nodelete: a thread that is stuck in a driver at shutdown must still find its code when it returns.
 $(BUILD)/rdma.so: $(PLUGIN_OBJECTS) $(CORE_OBJECTS) plugin/collectd/exports.map
@@ -35,7 +44,7 @@ $(BUILD)/rdma.so: $(PLUGIN_OBJECTS) $(CORE_OBJECTS) plugin/collectd/exports.map
 		-o $@ $(filter %.o,$^) $(LIBS)
 
 $(PLUGIN_OBJECTS): OWN_CPPFLAGS += $(COLLECTD_CPPFLAGS)
-$(BUILD)/obj/plugin/core/catalog_builtin.o: conf/counters.cfg
+$(BUILD)/obj/plugin/core/counters/catalog_builtin.o: conf/counters.cfg
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)

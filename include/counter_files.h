@@ -2,13 +2,20 @@
 /* Reading counters from sysfs, a file each, without hammering a driver that fails. */
 #pragma once
 
+#include <errno.h>
+
 #include "counter_set.h"
 
 /* Files that one driver call serves, so that they tend to fail together. */
 struct file_group {
 	struct fault fault;
+	/* It has failures while the files are taken to have nothing behind them. */
+	struct fault absence;
 	size_t next_probe;
 };
+
+/* For the text that old kernels give in place of a PMA's counter. */
+#define ERROR_NO_PMA (-ENOMEDIUM)
 
 struct group_member {
 	struct sysfs_dir dir;
@@ -24,9 +31,14 @@ struct file_group_reader {
 	bool (*member)(void *arg, size_t index, struct group_member *member);
 	void (*on_value)(void *arg, size_t index, uint64_t value);
 	void *arg;
+	/* Optional: whether this error, if all files give it, says that nothing is behind them. */
+	bool (*means_absence)(void *arg, int error);
 };
 
-/* Each file backs off alone; while all fail, one at a time is tried and the log has one line. */
+/*
+ * Each file backs off alone; while all fail, one at a time is tried and the log has one line, or
+ * none if that means absence.
+ */
 void file_group_read(struct file_group *group, struct visit *visit,
 		     const struct file_group_reader *reader);
 
@@ -34,7 +46,7 @@ void file_group_read(struct file_group *group, struct visit *visit,
 struct counter_files {
 	struct file_group group;
 	struct fault absence;
-	struct fault listing;
+	struct fault list_fault;
 	bool listed;
 	size_t file_count;
 };

@@ -2,7 +2,7 @@
 /* The kernel's histogram triggers: how one is asked for, and the text in which it answers. */
 #pragma once
 
-#include "util.h"
+#include "base.h"
 
 /* The kernel's limit. */
 #define HISTOGRAM_MAX_KEYS 3

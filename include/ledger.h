@@ -2,7 +2,7 @@
 /* Turns raw readings into totals that never fall. Pure; all state starts zeroed. */
 #pragma once
 
-#include "util.h"
+#include "base.h"
 
 /* What a register does when it is full; 0 bits if it does not. */
 struct ledger_rule {
@@ -44,6 +44,8 @@ struct ledger_reading {
 	bool has_narrow;
 	bool has_wide;
 	struct ledger_rule narrow_rule;
+	/* Not 0 if the driver fills the wide register from a narrower one. */
+	uint8_t wide_wrap_bits;
 };
 
 /* Returns whether the total may be published. */

@@ -3,19 +3,26 @@
 #pragma once
 
 #include <regex.h>
+#include <stdatomic.h>
 
-#include "util.h"
+#include "base.h"
 
 struct matcher {
 	char *text;
 	bool is_regex;
+	/* selection_admits() has met a name that it matches. */
+	atomic_bool has_matched;
 	regex_t regex;
 };
 
-/* regcomp() as an extended expression, refusing what would cost it unbounded time or memory. */
+/* A POSIX extended expression. */
 int pattern_compile(regex_t *regex, const char *pattern, int flags, struct error *error);
 /* The same for "/pattern/". */
 int regex_option_compile(regex_t *regex, const char *text, int flags, struct error *error);
+bool pattern_matches(const regex_t *regex, const char *text, regmatch_t matches[], size_t count);
+
+/* Of the first item of a comma-separated list, in which a /regex/ may hold commas and slashes. */
+size_t matcher_list_item_length(const char *list);
 
 /* A plain name matches whole, ignoring case. On failure there is nothing to release. */
 int matcher_init(struct matcher *matcher, const char *text, struct error *error);

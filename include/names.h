@@ -1,30 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Whom a sample is about, and names that are safe in every back end. */
+/* Names that are safe in every back end, and names with blanks to fill in. */
 #pragma once
 
+#include "base.h"
 #include "bounds.h"
-#include "util.h"
-
-enum subject_kind {
-	SUBJECT_PORT,
-	SUBJECT_DEVICE,
-	SUBJECT_JOB,
-	SUBJECT_HOST,
-};
-
-/* The pointers are borrowed from whoever fills it in. All text but @instance is unsanitised. */
-struct subject {
-	enum subject_kind kind;
-	unsigned int port;
-	const char *device;
-	/* Empty unless the port has a network interface in our namespace. */
-	char netdev[NETDEV_NAME_SIZE];
-	/* A job's "slurm" and "123"; "other" has the id "". */
-	const char *job_kind;
-	const char *job_id;
-	/* collectd's plugin instance: "mlx5_0-port1", "job-slurm-123", "host-rds". */
-	char instance[SERIES_NAME_SIZE];
-};
 
 /*
  * Reduces @name to [A-Za-z0-9_]. If it @collides with another, is empty or does not fit, it ends
@@ -32,13 +11,26 @@ struct subject {
  */
 void name_reduce(char *out, size_t size, const char *name, bool collides);
 
+/* FNV-1a. */
+uint32_t name_hash(const char *text);
+
+/* The size that name_reduce() needs for a part of a flat name, with or without a hash. */
+size_t name_safe_size(const char *name);
+
 /* Whether reducing @name leaves its characters alone. */
 bool name_is_plain(const char *name);
 
-/* Whether two names reduce to the same text. */
-bool names_collide(const char *a, const char *b);
+/*
+ * The rule for names that reduce to the same text: a safe name that is in use stays, and among
+ * newcomers a name that needs no change goes first. Returns whether @name must take a hash because
+ * of @other, whose safe name is NULL while it has none. @is_changed: @name is not as it was given.
+ */
+bool name_gives_way(const char *name, bool is_changed, const char *other, const char *other_safe);
 
-/* @series is the device's reduced name. */
-void subject_set_device(struct subject *subject, const char *device, const char *series);
-void subject_set_port(struct subject *subject, const char *device, const char *series,
-		      unsigned int port);
+/*
+ * Fills each blank of a template such as "mad_tx_{class}_{method}" with the value at its key's
+ * position. @keys is NULL, or ends with that.
+ */
+void template_fill(char *out, size_t size, const char *template, const char *const keys[],
+		   const char *const values[]);
+bool template_has_blank(const char *template, const char *key);

@@ -1,20 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* RDMA netlink: batched requests and dumps, with replies parsed in place. */
+/* RDMA's netlink family: its requests, and parsers for its replies. */
 #pragma once
 
-#include <netlink/attr.h>
-#include <netlink/msg.h>
-#include <rdma/rdma_netlink.h>
-
 #include "bounds.h"
-#include "util.h"
+#include "kernel_names.h"
+#include "netlink.h"
 
-/* One socket and its buffers, for one thread at a time. */
-struct nldev;
-
-/* The socket opens on first use, and never if that would load a module. */
-struct nldev *nldev_new(void);
-void nldev_free(struct nldev *nldev);
+/* It never connects if that would load ib_core. */
+struct netlink_socket *nldev_socket_new(void);
 
 struct nldev_attribute {
 	uint16_t type;
@@ -27,37 +20,24 @@ struct nldev_request {
 	struct nldev_attribute attributes[4];
 };
 
-/* Gets a negative errno, or a reply that is valid until it returns. It must not make requests. */
-typedef void (*nldev_reply_fn)(void *arg, int error, struct nlmsghdr *reply);
-
-/* @on_reply is called exactly once, by the next nldev_flush() at the latest. */
-void nldev_queue(struct nldev *nldev, const struct nldev_request *request, nldev_reply_fn on_reply,
-		 void *arg);
-void nldev_flush(struct nldev *nldev);
-
-/*
- * Calls @on_message for each message of a dump; an error from it ends the dump and is returned.
- * -E2BIG after MAX_DUMP_MESSAGES.
- */
-int nldev_dump(struct nldev *nldev, const struct nldev_request *request,
+/* As netlink_queue() and netlink_dump(). */
+void nldev_queue(struct netlink_batch *batch, const struct nldev_request *request,
+		 netlink_reply_fn on_reply, void *arg);
+int nldev_dump(struct netlink_batch *batch, const struct nldev_request *request,
 	       int (*on_message)(void *arg, struct nlmsghdr *message), void *arg);
 
 /* Switches on exactly these optional counters of a port, and all others off. */
-int nldev_set_optional_counters(struct nldev *nldev, uint32_t device, uint32_t port,
+int nldev_set_optional_counters(struct netlink_batch *batch, uint32_t device, uint32_t port,
 				const uint32_t *indexes, size_t count);
 
 /* The parsers below trust nothing, and return -EBADMSG for what makes no sense. */
-
-/* Each is false or NULL if @attribute is NULL, or is not of that form. */
-bool nldev_get_u8(const struct nlattr *attribute, uint8_t *value);
-bool nldev_get_u32(const struct nlattr *attribute, uint32_t *value);
-bool nldev_get_u64(const struct nlattr *attribute, uint64_t *value);
-const char *nldev_get_string(const struct nlattr *attribute);
 
 struct nldev_device {
 	uint32_t index;
 	/* 0 for a switch, whose only port is 0. */
 	uint32_t last_port;
+	/* It shows parts of another device, which is its parent. */
+	bool is_sub_device;
 	char name[DEVICE_NAME_SIZE];
 };
 
@@ -72,10 +52,16 @@ struct nldev_port {
 	uint32_t lid;
 	uint32_t sm_lid;
 	uint32_t cap_mask;
+	/* Only an interface of our own network namespace is named. */
 	char netdev[NETDEV_NAME_SIZE];
+	uint32_t netdev_index;
 };
 
 int nldev_parse_port(struct nlmsghdr *message, struct nldev_port *port);
+
+/* Asks for one port, and flushes @batch. */
+int nldev_get_port(struct netlink_batch *batch, uint32_t device, uint32_t number,
+		   struct nldev_port *port);
 
 typedef void (*nldev_value_fn)(void *arg, const char *name, uint64_t value);
 

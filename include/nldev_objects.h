@@ -8,8 +8,8 @@ enum object_kind {
 	OBJECT_QP,
 	OBJECT_CQ,
 	OBJECT_MR,
-	OBJECT_PD,
 	OBJECT_CONTEXT,
+	OBJECT_PD,
 	OBJECT_COUNTER_SET,
 };
 
@@ -58,9 +58,9 @@ bool nldev_set_has_qp(const struct nldev_object *set, uint32_t qp);
  * none. The kernel resumes each message by position, so while objects come and go it may repeat
  * others, or pass over them.
  */
-int nldev_dump_objects(struct nldev *nldev, uint32_t device, enum object_kind kind,
+int nldev_dump_objects(struct netlink_batch *batch, uint32_t device, enum object_kind kind,
 		       nldev_object_fn on_object, void *arg);
 
-/* Asks for one QP, CQ or MR: -ENOENT if it has gone, -EAGAIN if a QP is not on @port. */
-void nldev_queue_object(struct nldev *nldev, uint32_t device, enum object_kind kind, uint32_t id,
-			uint32_t port, nldev_reply_fn on_reply, void *arg);
+/* Asks for one QP, CQ, MR or context: -ENOENT if it has gone, -EAGAIN if a QP is not on @port. */
+void nldev_queue_object(struct netlink_batch *batch, uint32_t device, enum object_kind kind,
+			uint32_t id, uint32_t port, netlink_reply_fn on_reply, void *arg);

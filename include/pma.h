@@ -2,7 +2,7 @@
 /* The counters of a port's performance management agent (PMA), and where each is found. */
 #pragma once
 
-#include "metric.h"
+#include "base.h"
 
 enum pma_field_id {
 	PMA_RCV_DATA,
@@ -34,7 +34,7 @@ enum pma_field_id {
 /* The first four are in the order of the common series that they feed. */
 static inline bool pma_feeds_common_series(size_t field)
 {
-	return field < TRAFFIC_METRIC_COUNT;
+	return field < PMA_UNICAST_RCV;
 }
 
 /* MADs may count traffic for the physical port where sysfs counts it for one function. */
@@ -50,11 +50,14 @@ enum pma_capability {
 	PMA_WIDE_ERRORS = 1 << 2,
 	PMA_HAS_XMIT_WAIT = 1 << 3,
 	PMA_HAS_QP1_DROPPED = 1 << 4,
+	PMA_HAS_RS_FEC = 1 << 5,
 };
 
 struct pma_field {
 	/* Its file in counters/. */
 	const char *name;
+	/* As the specification and perfquery spell it, or NULL. */
+	const char *standard_name;
 	/* Its 64-bit file in the out-of-tree driver's counters_ext/, or NULL. */
 	const char *ext_name;
 	/* Position and width in PortCounters; no bits if it is not there. */
@@ -77,6 +80,8 @@ struct pma_reading {
 	uint32_t has_wide;
 	uint64_t narrow[PMA_FIELD_COUNT];
 	uint64_t wide[PMA_FIELD_COUNT];
+	/* When the traffic counters came, on the monotonic clock. */
+	uint64_t answered_ns;
 };
 #define PMA_BIT(field) (UINT32_C(1) << (field))
 
@@ -90,4 +95,21 @@ void pma_parse_counters(const uint8_t data[PMA_DATA_SIZE], struct pma_reading *r
 void pma_parse_extended(const uint8_t data[PMA_DATA_SIZE], unsigned int capabilities,
 			struct pma_reading *reading);
 
-bool pma_is_field_name(const char *name);
+/* PortRcvErrorDetails and PortXmitDiscardDetails are rows of 16-bit causes. */
+#define PMA_RCV_ERROR_CAUSES 6
+#define PMA_DISCARD_CAUSES 4
+uint16_t pma_parse_cause(const uint8_t data[PMA_DATA_SIZE], size_t position);
+
+enum pma_fec_field {
+	PMA_FEC_CORRECTED,
+	PMA_FEC_UNCORRECTABLE,
+	PMA_FEC_COUNT,
+};
+/* 32-bit counts of blocks, from the PortExtendedSpeedsCounters of a link with Reed-Solomon FEC. */
+uint32_t pma_parse_fec_blocks(const uint8_t data[PMA_DATA_SIZE], enum pma_fec_field field);
+
+/* From a PortSamplesControl: the bytes that can be sent in a tick of port_xmit_wait. */
+uint16_t pma_parse_tick_bytes(const uint8_t data[PMA_DATA_SIZE]);
+
+/* The field that has this file in counters/, or PMA_FIELD_COUNT. */
+size_t pma_find_field(const char *name);

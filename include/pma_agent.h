@@ -26,7 +26,13 @@ struct pma_agent {
 int pma_agent_open(struct pma_agent *agent, const char *device, unsigned int port);
 void pma_agent_close(struct pma_agent *agent);
 
-/* Queries give -ETIMEDOUT without an answer, and -EREMOTEIO for an answer with an error status. */
+/* How long a query waits for an answer that does not come. */
+int pma_agent_longest_wait_ms(const struct pma_agent *agent);
+
+/*
+ * Queries give -ETIMEDOUT without an answer, -EREMOTEIO for an answer with an error status, and
+ * -EDESTADDRREQ on a port that requires a GRH.
+ */
 int pma_agent_get_capabilities(struct pma_agent *agent, unsigned int *capabilities);
 /*
  * Reads PortCounters if @narrow, and PortCountersExtended if @capabilities has wide fields. Both

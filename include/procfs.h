@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* What /proc says about a thread, and where its cgroups are. */
+/* What /proc says about a thread and its cgroups. */
 #pragma once
 
 #include <limits.h>
 
-#include "util.h"
+#include "base.h"
 
 /* A line for each of cgroup v1's hierarchies, with the longest path in every one. */
 #define CGROUP_FILE_SIZE (16 * PATH_MAX)
@@ -37,7 +37,3 @@ struct cgroup {
 
 /* Splits the text of /proc/PID/cgroup in place. Returns the number of lines, or -EBADMSG. */
 int procfs_parse_cgroups(char *text, struct cgroup *cgroups, size_t capacity);
-
-/* Finds the directory of the first @length characters of a cgroup's path, under /sys/fs/cgroup. */
-bool cgroup_find_directory(const struct cgroup *cgroup, size_t length, char *directory,
-			   size_t size);

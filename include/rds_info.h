@@ -2,7 +2,7 @@
 /* The tables that an RDS socket gives. Functions return 0 or a negative errno. */
 #pragma once
 
-#include "util.h"
+#include "base.h"
 
 /* Zeroed, it is empty. Its buffer is reused by each fetch, and its owner frees @bytes. */
 struct rds_table {

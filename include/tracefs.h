@@ -8,6 +8,9 @@
 
 #include "histogram.h"
 
+/* Removing an instance waits two RCU grace periods for each of its triggers, in one call. */
+#define TRACE_REMOVAL_NS NS_PER_MINUTE
+
 /* Zeroed, it is closed. */
 struct trace_instance {
 	bool is_open;
@@ -27,6 +30,9 @@ struct trace_instance {
  * -EROFS: not by us. -ENOENT: no such event. -EOPNOTSUPP: the kernel has no histograms.
  */
 int tracefs_check(const char *sysfs_root, const char *event);
+
+/* 1 if the records of @event have this field, and 0 if not. It enables nothing. */
+int tracefs_has_field(const char *sysfs_root, const char *event, const char *field);
 
 /* Removes the instances of ours whose process is gone, and returns how many. */
 unsigned int tracefs_sweep(const char *sysfs_root);

@@ -14,20 +14,3 @@ COLLECTD_HEADER = $(COLLECTD_INCLUDE)/core/daemon/plugin.h
 COLLECTD_CPPFLAGS = -DHAVE_CONFIG_H \
 	$(foreach folder,.. . core core/daemon,-isystem $(COLLECTD_INCLUDE)/$(folder))
 endif
-
-.PHONY: have-collectd-headers have-libraries
-
-$(PLUGIN_OBJECTS): | have-collectd-headers
-$(PLUGIN_OBJECTS) $(CORE_OBJECTS): | have-libraries
-
-have-collectd-headers:
-	@test -f "$(COLLECTD_HEADER)" || { printf '%s\n' >&2 \
-		"collectd's plugin headers are missing: there is no $(COLLECTD_HEADER)." \
-		"On Debian, install collectd-dev or run: packaging/install-deps.sh build" \
-		"Elsewhere, unpack collectd's source and run: make COLLECTD_SRC=FOLDER"; exit 1; }
-
-have-libraries:
-	@$(PKG_CONFIG) --exists $(LIBRARIES) || { printf '%s\n' >&2 \
-		"$(PKG_CONFIG) does not find all of: $(LIBRARIES)." \
-		"On Debian, run: packaging/install-deps.sh build" \
-		"On RHEL, install pkgconf libnl3-devel rdma-core-devel libconfig-devel"; exit 1; }

@@ -5,7 +5,7 @@ tracked = $(shell find include plugin tests packaging .ci -type f $(1) | sort)
 # The kernel module has its own checks, in tests/lab/Makefile.
 C_FILES = $(call tracked,-name '*.[ch]' -not -path 'tests/guest/simhca/*')
 C_SOURCES = $(filter %.c,$(C_FILES))
-scripts_for = $(shell grep -rlE '^\#!.*\<($(1))\>' tests packaging .ci --exclude-dir=__pycache__)
+scripts_for = $(shell grep -rlE '^\#!.*\<($(1))\>' conf tests packaging .ci --exclude-dir=__pycache__)
 LINT_CPPFLAGS = $(OWN_CPPFLAGS) -Iplugin $(COLLECTD_CPPFLAGS)
 
 .PHONY: lint lint-format lint-scripts lint-module lint-compilers lint-tidy
@@ -18,7 +18,7 @@ lint-format:
 	clang-format --dry-run -Werror $(C_FILES)
 
 lint-scripts:
-	shellcheck $(call scripts_for,sh|bash)
+	shellcheck $(call scripts_for,sh|bash) packaging/rdmastat.bash
 	/usr/bin/python3 -m flake8 tests packaging $(call scripts_for,python3)
 
 lint-module:

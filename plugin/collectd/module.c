@@ -1,6 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* collectd's callbacks: configuration, start, the two reads and shutdown. */
+/* collectd's callbacks: configuration, start, the reads and shutdown. */
 #include "dispatch.h"
+
+#include "expectation_watch.h"
+#include "groups.h"
+#include "health.h"
+#include "source.h"
 
 #define MAX_VALUES 256
 #define NUMBER_SIZE 32
@@ -9,6 +14,9 @@
 static struct options *options;
 static struct collector *collector;
 static enum naming naming;
+static struct profile profile;
+static struct expectation_watch watch;
+static bool host_is_registered, host_was_read, counters_were_reviewed;
 
 static int refuse(const struct error *error)
 {
@@ -48,7 +56,7 @@ static int set_option(const oconfig_item_t *item, struct error *error)
 static bool have_options(struct error *error)
 {
 	if (!options)
-		options = options_new(error);
+		options = options_new(&builtin_groups, error);
 	return options;
 }
 
@@ -63,27 +71,59 @@ static int configure(oconfig_item_t *block)
 	for (int i = 0; i < block->children_num; i++)
 		if (set_option(&block->children[i], &error))
 			status = refuse(&error);
+	/* Now, because collectd changes its directory before it starts plugins. */
+	profile_release(&profile);
+	if (status == 0 && profile_load(&profile, options, &error))
+		status = refuse(&error);
 	return status;
 }
 
 /* Reads always succeed, because collectd would answer a failure by reading less often. */
-static int read_with(void (*read)(struct collector *, const struct sink *))
+static int read_host(void)
 {
 	struct dispatcher dispatcher;
 
-	dispatcher_init(&dispatcher, naming);
-	read(collector, &dispatcher.sink);
+	dispatcher_init(&dispatcher, naming, NULL);
+	collector_read_host(collector, &dispatcher.sink);
 	return 0;
+}
+
+static int read_apart(void)
+{
+	struct dispatcher dispatcher;
+
+	dispatcher_init(&dispatcher, naming, NULL);
+	collector_read_apart(collector, &dispatcher.sink);
+	return 0;
+}
+
+/* A second callback costs two more threads a wake-up each cycle, so it waits until it has work. */
+static void register_host_if_needed(void)
+{
+	if (!host_is_registered && collector_has_host_work(collector))
+		host_is_registered = plugin_register_read(PLUGIN_NAME "-host", read_host) == 0;
+}
+
+static void tell_of_counter(void *arg, const char *name)
+{
+	sink_log(arg, SEVERITY_OKAY, "option Counter: %s matches no series so far", name);
 }
 
 static int read_devices(void)
 {
-	return read_with(collector_read_devices);
-}
+	struct dispatcher dispatcher;
+	bool is_whole;
 
-static int read_host(void)
-{
-	return read_with(collector_read_host);
+	dispatcher_init(&dispatcher, naming, watch.expects_ports ? &watch.inventory : NULL);
+	is_whole = expectation_watch_read(&watch, collector, &dispatcher.sink);
+	if (!host_is_registered && !host_was_read)
+		read_host();
+	host_was_read = true;
+	if (is_whole && !counters_were_reviewed)
+		counter_selection_review(watch.options, NULL, tell_of_counter, &dispatcher.sink);
+	counters_were_reviewed |= is_whole;
+	register_host_if_needed();
+	return 0;
 }
 
 static int start(void)
@@ -95,12 +135,17 @@ static int start(void)
 	if (!have_options(&error))
 		return refuse(&error);
 	naming = options->naming;
+	if (naming != NAMING_RDMA && stock_define_types(&error))
+		return refuse(&error);
+	expectation_watch_init(&watch, options, &profile, CDTIME_T_TO_NS(plugin_get_interval()));
 	collector = collector_new(options, CDTIME_T_TO_NS(plugin_get_interval()), 0);
 	options = NULL;
 	if (!collector)
 		return refuse(&(struct error){ "out of memory" });
-	if (collector_has_host_sources(collector))
-		plugin_register_read(PLUGIN_NAME "-host", read_host);
+	register_host_if_needed();
+	if (collector_has_work_apart(collector) &&
+	    plugin_register_read(PLUGIN_NAME "-apart", read_apart))
+		return -1;
 	return plugin_register_read(PLUGIN_NAME, read_devices);
 }
 
@@ -108,8 +153,10 @@ static int stop(void)
 {
 	struct dispatcher dispatcher;
 
-	dispatcher_init(&dispatcher, naming);
+	dispatcher_init(&dispatcher, naming, NULL);
 	collector_free(collector, &dispatcher.sink);
+	inventory_release(&watch.inventory);
+	profile_release(&profile);
 	options_free(options);
 	collector = NULL;
 	options = NULL;

@@ -42,29 +42,29 @@ static int parse_fields(struct nlattr *fields, int size, enum object_kind kind,
 		int type = field->nla_type & NLA_TYPE_MASK;
 
 		if (type == layout->id)
-			has_id = nldev_get_u32(field, &object->id);
+			has_id = netlink_get_u32(field, &object->id);
 		else if (type && type == layout->parent)
-			object->has_parent = nldev_get_u32(field, &object->parent);
+			object->has_parent = netlink_get_u32(field, &object->parent);
 		else if (type == ATTR(PORT_INDEX))
-			nldev_get_u32(field, &object->port);
+			netlink_get_u32(field, &object->port);
 		else if (type == ATTR(RES_PID))
-			nldev_get_u32(field, &object->pid);
+			netlink_get_u32(field, &object->pid);
 		else if (type == ATTR(RES_KERN_NAME))
-			object->module = nldev_get_string(field);
+			object->module = netlink_get_string(field);
 		else if (type == ATTR(RES_STATE))
-			nldev_get_u8(field, &object->state);
+			netlink_get_u8(field, &object->state);
 		else if (type == ATTR(RES_TYPE))
-			has_type = nldev_get_u8(field, &qp_type);
+			has_type = netlink_get_u8(field, &qp_type);
 		else if (type == ATTR(RES_MRLEN))
-			nldev_get_u64(field, &object->length);
+			netlink_get_u64(field, &object->length);
 		else if (type == ATTR(STAT_MODE))
-			nldev_get_u32(field, &mode);
+			netlink_get_u32(field, &mode);
 		else if (type == ATTR(STAT_HWCOUNTERS))
 			object->counters = field;
 		else if (type == ATTR(RES_QP))
 			object->qps = field;
 	}
-	if (!has_id || object->port > MAX_PORT_NUMBER)
+	if (!has_id || object->port > MAX_UPLINK_NUMBER)
 		return -EBADMSG;
 	if (kind == OBJECT_QP && qp_type <= LAST_MANAGEMENT_QP_TYPE)
 		object->id |= object->port << QP_NUMBER_BITS;
@@ -110,7 +110,8 @@ static uint32_t find_qp(const struct nldev_object *set, uint32_t wanted)
 	if (!set->qps)
 		return 0;
 	nla_for_each_nested(entry, set->qps, left)
-		if (nldev_get_u32(nla_find(nla_data(entry), nla_len(entry), ATTR(RES_LQPN)), &qp) &&
+		if (netlink_get_u32(nla_find(nla_data(entry), nla_len(entry), ATTR(RES_LQPN)),
+				    &qp) &&
 		    (!wanted || qp == wanted))
 			return qp;
 	return 0;
@@ -147,7 +148,7 @@ static int on_dump_message(void *arg, struct nlmsghdr *message)
 	return dump->empty_tables > MAX_EMPTY_TABLES ? -EMSGSIZE : 0;
 }
 
-int nldev_dump_objects(struct nldev *nldev, uint32_t device, enum object_kind kind,
+int nldev_dump_objects(struct netlink_batch *batch, uint32_t device, enum object_kind kind,
 		       nldev_object_fn on_object, void *arg)
 {
 	struct nldev_request request = { layouts[kind].command, { { ATTR(DEV_INDEX), device } } };
@@ -156,12 +157,12 @@ int nldev_dump_objects(struct nldev *nldev, uint32_t device, enum object_kind ki
 
 	if (kind == OBJECT_COUNTER_SET)
 		request.attributes[1] = (struct nldev_attribute){ ATTR(STAT_RES), ATTR(RES_QP) };
-	status = nldev_dump(nldev, &request, on_dump_message, &dump);
+	status = nldev_dump(batch, &request, on_dump_message, &dump);
 	return status ? status : dump.messages;
 }
 
-void nldev_queue_object(struct nldev *nldev, uint32_t device, enum object_kind kind, uint32_t id,
-			uint32_t port, nldev_reply_fn on_reply, void *arg)
+void nldev_queue_object(struct netlink_batch *batch, uint32_t device, enum object_kind kind,
+			uint32_t id, uint32_t port, netlink_reply_fn on_reply, void *arg)
 {
 	struct nldev_request request = {
 		layouts[kind].command, { { ATTR(DEV_INDEX), device }, { layouts[kind].id, id } }
@@ -171,5 +172,5 @@ void nldev_queue_object(struct nldev *nldev, uint32_t device, enum object_kind k
 	if (kind == OBJECT_QP)
 		request.attributes[2] =
 			(struct nldev_attribute){ ATTR(PORT_INDEX), MAX_OF(port, 1) };
-	nldev_queue(nldev, &request, on_reply, arg);
+	nldev_queue(batch, &request, on_reply, arg);
 }

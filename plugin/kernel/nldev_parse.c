@@ -7,39 +7,8 @@
 
 /* The highest attribute that is read from the top level of a device's or a port's reply. */
 #define LAST_ATTRIBUTE RDMA_NLDEV_ATTR_NDEV_NAME
-
-static bool get_fixed(const struct nlattr *attribute, void *value, size_t size)
-{
-	if (!attribute || attribute->nla_len != sizeof(*attribute) + size)
-		return false;
-	memcpy(value, attribute + 1, size);
-	return true;
-}
-
-bool nldev_get_u8(const struct nlattr *attribute, uint8_t *value)
-{
-	return get_fixed(attribute, value, sizeof(*value));
-}
-
-bool nldev_get_u32(const struct nlattr *attribute, uint32_t *value)
-{
-	return get_fixed(attribute, value, sizeof(*value));
-}
-
-bool nldev_get_u64(const struct nlattr *attribute, uint64_t *value)
-{
-	return get_fixed(attribute, value, sizeof(*value));
-}
-
-const char *nldev_get_string(const struct nlattr *attribute)
-{
-	const char *bytes = (const char *)attribute;
-
-	if (!attribute || attribute->nla_len <= sizeof(*attribute) ||
-	    bytes[attribute->nla_len - 1] != '\0')
-		return NULL;
-	return bytes + sizeof(*attribute);
-}
+/* RDMA_NLDEV_ATTR_DEV_TYPE, of Linux 6.11. Unlike the parent's name, it is set from the start. */
+#define ATTRIBUTE_SUB_DEVICE_TYPE 99
 
 int nldev_parse_device(struct nlmsghdr *message, struct nldev_device *device)
 {
@@ -48,11 +17,12 @@ int nldev_parse_device(struct nlmsghdr *message, struct nldev_device *device)
 
 	if (nlmsg_parse(message, 0, table, LAST_ATTRIBUTE, NULL))
 		return -EBADMSG;
-	name = nldev_get_string(table[RDMA_NLDEV_ATTR_DEV_NAME]);
+	name = netlink_get_string(table[RDMA_NLDEV_ATTR_DEV_NAME]);
 	if (!name || !text_copy(device->name, sizeof(device->name), name) ||
-	    !nldev_get_u32(table[RDMA_NLDEV_ATTR_DEV_INDEX], &device->index) ||
-	    !nldev_get_u32(table[RDMA_NLDEV_ATTR_PORT_INDEX], &device->last_port))
+	    !netlink_get_u32(table[RDMA_NLDEV_ATTR_DEV_INDEX], &device->index) ||
+	    !netlink_get_u32(table[RDMA_NLDEV_ATTR_PORT_INDEX], &device->last_port))
 		return -EBADMSG;
+	device->is_sub_device = nlmsg_find_attr(message, 0, ATTRIBUTE_SUB_DEVICE_TYPE);
 	return 0;
 }
 
@@ -64,16 +34,17 @@ int nldev_parse_port(struct nlmsghdr *message, struct nldev_port *port)
 
 	*port = (struct nldev_port){ 0 };
 	if (nlmsg_parse(message, 0, table, LAST_ATTRIBUTE, NULL) ||
-	    !nldev_get_u8(table[RDMA_NLDEV_ATTR_PORT_STATE], &port->state) ||
-	    !nldev_get_u8(table[RDMA_NLDEV_ATTR_PORT_PHYS_STATE], &port->phys_state))
+	    !netlink_get_u8(table[RDMA_NLDEV_ATTR_PORT_STATE], &port->state) ||
+	    !netlink_get_u8(table[RDMA_NLDEV_ATTR_PORT_PHYS_STATE], &port->phys_state))
 		return -EBADMSG;
-	port->has_lid = nldev_get_u32(table[RDMA_NLDEV_ATTR_LID], &port->lid) &&
-			nldev_get_u32(table[RDMA_NLDEV_ATTR_SM_LID], &port->sm_lid) &&
-			nldev_get_u8(table[RDMA_NLDEV_ATTR_LMC], &port->lmc) &&
-			nldev_get_u64(table[RDMA_NLDEV_ATTR_CAP_FLAGS], &capabilities);
+	port->has_lid = netlink_get_u32(table[RDMA_NLDEV_ATTR_LID], &port->lid) &&
+			netlink_get_u32(table[RDMA_NLDEV_ATTR_SM_LID], &port->sm_lid) &&
+			netlink_get_u8(table[RDMA_NLDEV_ATTR_LMC], &port->lmc) &&
+			netlink_get_u64(table[RDMA_NLDEV_ATTR_CAP_FLAGS], &capabilities);
 	/* The upper half is CapabilityMask2. */
 	port->cap_mask = (uint32_t)capabilities;
-	netdev = nldev_get_string(table[RDMA_NLDEV_ATTR_NDEV_NAME]);
+	netlink_get_u32(table[RDMA_NLDEV_ATTR_NDEV_INDEX], &port->netdev_index);
+	netdev = netlink_get_string(table[RDMA_NLDEV_ATTR_NDEV_NAME]);
 	if (netdev && !text_copy(port->netdev, sizeof(port->netdev), netdev))
 		return -EBADMSG;
 	return 0;
@@ -97,9 +68,9 @@ static int parse_values(const struct nlattr *table, int name_type, int value_typ
 			int type = field->nla_type & NLA_TYPE_MASK;
 
 			if (type == name_type)
-				name = nldev_get_string(field);
+				name = netlink_get_string(field);
 			else if (type == value_type)
-				has_value = nldev_get_u64(field, &value);
+				has_value = netlink_get_u64(field, &value);
 		}
 		if (name && has_value)
 			on_value(arg, name, value);
@@ -143,17 +114,17 @@ int nldev_parse_optional_counters(struct nlmsghdr *message,
 	if (!table)
 		return -EBADMSG;
 	nla_for_each_nested(entry, table, left) {
-		const char *name = nldev_get_string(
+		const char *name = netlink_get_string(
 			find_nested(entry, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_NAME));
 		uint8_t enabled;
 		uint32_t index;
 
-		if (!nldev_get_u8(find_nested(entry, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_DYNAMIC),
-				  &enabled))
+		if (!netlink_get_u8(find_nested(entry, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_DYNAMIC),
+				    &enabled))
 			continue;
 		if (!name ||
-		    !nldev_get_u32(find_nested(entry, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_INDEX),
-				   &index))
+		    !netlink_get_u32(find_nested(entry, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_INDEX),
+				     &index))
 			return -EBADMSG;
 		on_counter(arg, name, index, enabled);
 	}
@@ -164,7 +135,7 @@ int nldev_parse_netns_mode(struct nlmsghdr *message, bool *exclusive)
 {
 	uint8_t shared;
 
-	if (!nldev_get_u8(nlmsg_find_attr(message, 0, RDMA_NLDEV_SYS_ATTR_NETNS_MODE), &shared))
+	if (!netlink_get_u8(nlmsg_find_attr(message, 0, RDMA_NLDEV_SYS_ATTR_NETNS_MODE), &shared))
 		return -EBADMSG;
 	*exclusive = !shared;
 	return 0;

@@ -3,11 +3,11 @@
 
 #include <endian.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <infiniband/umad.h>
 #include <infiniband/umad_types.h>
 #include <string.h>
-#include <unistd.h>
+
+#include "mad_port.h"
 
 #define PERF_CLASS_VERSION 1
 #define ATTRIBUTE_PORT_COUNTERS 0x12
@@ -38,25 +38,17 @@ struct exchange {
 	uint8_t method;
 	uint16_t attribute;
 	uint8_t data[PMA_DATA_SIZE];
+	uint64_t answered_ns;
 };
 
 int pma_agent_open(struct pma_agent *agent, const char *device, unsigned int port)
 {
-	int fd, id;
+	int fd = mad_port_open(device, port), id;
 
-	/* libibumad would complain on the host's standard error. */
-	if (access(IB_UMAD_ABI_DIR "/" IB_UMAD_ABI_FILE, R_OK))
-		return -ENOPKG;
-	if (strlen(device) >= UMAD_CA_NAME_LEN)
-		return -ENAMETOOLONG;
-	fd = umad_open_port(device, (int)port);
-	/* -EIO stands for any failure of open(), and other errors for not finding the port. */
 	if (fd < 0)
-		return fd == -EIO && errno ? -errno : -ENODEV;
-	fcntl(fd, F_SETFD, FD_CLOEXEC);
-	id = umad_register(fd, UMAD_CLASS_PERF_MGMT, PERF_CLASS_VERSION, 0, NULL);
+		return fd;
+	id = mad_port_register(fd, UMAD_CLASS_PERF_MGMT);
 	if (id < 0) {
-		id = errno ? -errno : id;
 		umad_close_port(fd);
 		return id;
 	}
@@ -93,9 +85,17 @@ static int send_request(struct pma_agent *agent, const struct exchange *exchange
 	umad_set_addr(&buffer, agent->lid, GENERAL_SERVICES_QP, 0, (int)UMAD_QKEY);
 	umad_set_pkey(&buffer, agent->pkey_index);
 	errno = 0;
-	if (umad_send(agent->fd, agent->id, &buffer, sizeof(*mad), agent->timeout_ms, RETRIES) < 0)
-		return errno ? -errno : -EIO;
-	return 0;
+	if (umad_send(agent->fd, agent->id, &buffer, sizeof(*mad), agent->timeout_ms, RETRIES) == 0)
+		return 0;
+	/* All that the kernel can find wrong with this request is an address without a GRH. */
+	if (errno == EINVAL)
+		return -EDESTADDRREQ;
+	return errno ? -errno : -EIO;
+}
+
+int pma_agent_longest_wait_ms(const struct pma_agent *agent)
+{
+	return agent->timeout_ms * (RETRIES + 1) + TIMEOUT_SLACK_MS;
 }
 
 /* Returns the MAD's length. The last of several replies is often there already, saving a poll. */
@@ -106,8 +106,7 @@ static int receive(const struct pma_agent *agent, struct mad_buffer *buffer, boo
 
 	if (status == -EAGAIN) {
 		length = sizeof(struct perf_mad);
-		status = umad_recv(agent->fd, buffer, &length,
-				   agent->timeout_ms * (RETRIES + 1) + TIMEOUT_SLACK_MS);
+		status = umad_recv(agent->fd, buffer, &length, pma_agent_longest_wait_ms(agent));
 	}
 	return status < 0 ? status : length;
 }
@@ -152,6 +151,7 @@ static int run_exchanges(struct pma_agent *agent, struct exchange exchanges[], u
 		status = accept_reply(&buffer, status, &exchanges[position]);
 		if (status)
 			return status;
+		exchanges[position].answered_ns = clock_monotonic_ns();
 		answered++;
 	}
 	return 0;
@@ -159,7 +159,8 @@ static int run_exchanges(struct pma_agent *agent, struct exchange exchanges[], u
 
 int pma_agent_get_capabilities(struct pma_agent *agent, unsigned int *capabilities)
 {
-	struct exchange exchange = { UMAD_METHOD_GET, UMAD_ATTR_CLASS_PORT_INFO, { 0 } };
+	struct exchange exchange = { .method = UMAD_METHOD_GET,
+				     .attribute = UMAD_ATTR_CLASS_PORT_INFO };
 	int status = run_exchanges(agent, &exchange, 1);
 
 	if (status == 0)
@@ -175,8 +176,8 @@ int pma_agent_read(struct pma_agent *agent, bool narrow, unsigned int capabiliti
 	 * fall between the two and make its wide register look wired to zero.
 	 */
 	struct exchange exchanges[] = {
-		{ UMAD_METHOD_GET, ATTRIBUTE_PORT_COUNTERS, { 0 } },
-		{ UMAD_METHOD_GET, ATTRIBUTE_PORT_COUNTERS_EXTENDED, { 0 } },
+		{ .method = UMAD_METHOD_GET, .attribute = ATTRIBUTE_PORT_COUNTERS },
+		{ .method = UMAD_METHOD_GET, .attribute = ATTRIBUTE_PORT_COUNTERS_EXTENDED },
 	};
 	bool wide = capabilities & PMA_WIDE_TRAFFIC;
 	int status =
@@ -187,12 +188,14 @@ int pma_agent_read(struct pma_agent *agent, bool narrow, unsigned int capabiliti
 	if (narrow)
 		pma_parse_counters(exchanges[0].data, reading);
 	pma_parse_extended(exchanges[1].data, capabilities, reading);
+	reading->answered_ns = exchanges[wide].answered_ns;
 	return 0;
 }
 
 int pma_agent_clear(struct pma_agent *agent, uint32_t fields)
 {
-	struct exchange exchange = { UMAD_METHOD_SET, ATTRIBUTE_PORT_COUNTERS, { 0 } };
+	struct exchange exchange = { .method = UMAD_METHOD_SET,
+				     .attribute = ATTRIBUTE_PORT_COUNTERS };
 	uint32_t select = 0;
 
 	for (size_t i = 0; i < PMA_FIELD_COUNT; i++)

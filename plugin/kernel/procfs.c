@@ -112,21 +112,3 @@ int procfs_parse_cgroups(char *text, struct cgroup *cgroups, size_t capacity)
 	}
 	return (int)count;
 }
-
-static bool exists_in(const char *mount, const char *path, size_t length, char *directory,
-		      size_t size)
-{
-	return text_format(directory, size, "/sys/fs/cgroup/%s%.*s", mount, (int)length, path) &&
-	       access(directory, F_OK) == 0;
-}
-
-bool cgroup_find_directory(const struct cgroup *cgroup, size_t length, char *directory, size_t size)
-{
-	const char *name = strchr(cgroup->controllers, '=');
-
-	if (exists_in(name ? name + 1 : cgroup->controllers, cgroup->path, length, directory, size))
-		return true;
-	/* Where cgroup v2 is on a host that has both versions. */
-	return !cgroup->controllers[0] &&
-	       exists_in("unified", cgroup->path, length, directory, size);
-}

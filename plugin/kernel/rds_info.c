@@ -8,6 +8,8 @@
 
 #include <linux/rds.h>
 
+#include "kernel_names.h"
+
 /* Over a million connections. The kernel pins the whole buffer during each call. */
 #define MAX_TABLE_BYTES (64U << 20)
 #define MAX_TRIES 4
@@ -93,7 +95,7 @@ int rds_info_walk_connections(const struct rds_table *table,
 					    enum rds_connection_state state),
 			      void *arg)
 {
-	size_t name_at = table->has_ipv6 ? offsetof(struct rds6_info_connection, transport)
+	size_t name_at = table->has_ipv6 ? RDS6_INFO_CONNECTION_TRANSPORT_OFFSET
 					 : offsetof(struct rds_info_connection, transport);
 	/* In both layouts the flags follow the name. */
 	size_t flags_at = name_at + TRANSNAMSIZ;

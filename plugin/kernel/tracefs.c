@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "sysfs.h"
@@ -20,6 +21,8 @@
 #define READ_SIZE 4096
 #define MAX_TEXT_BYTES (64U << 20)
 #define CREATION_TRIES 3
+#define REMOVAL_TRIES 100
+#define REMOVAL_PAUSE_NS (50 * NS_PER_MS)
 
 static bool is_mounted(const char *sysfs_root)
 {
@@ -75,7 +78,7 @@ static int remove_if_abandoned(void *arg, const char *name, uint64_t inode)
 
 unsigned int tracefs_sweep(const char *sysfs_root)
 {
-	struct sysfs_dir instances = { sysfs_root, SYSFS_NO_PORT, INSTANCES };
+	struct sysfs_dir instances = sysfs_dir_under(sysfs_root, INSTANCES);
 	struct sweep sweep = { sysfs_root, 0 };
 
 	if (is_mounted(sysfs_root))
@@ -179,6 +182,17 @@ int trace_instance_open(struct trace_instance *instance, const char *sysfs_root,
 	return status;
 }
 
+/* A copy of our descriptor can outlast it for a moment, as in a child that is about to exec. */
+static int remove_once_free(const struct trace_instance *instance)
+{
+	for (int tries = 1; unlinkat(instance->parent_fd, instance->name, AT_REMOVEDIR); tries++) {
+		if (errno != EBUSY || tries == REMOVAL_TRIES)
+			return -errno;
+		nanosleep(&(struct timespec){ .tv_nsec = REMOVAL_PAUSE_NS }, NULL);
+	}
+	return 0;
+}
+
 int trace_instance_close(struct trace_instance *instance)
 {
 	int status;
@@ -186,7 +200,7 @@ int trace_instance_close(struct trace_instance *instance)
 	if (!instance->is_open)
 		return 0;
 	close(instance->held_fd);
-	status = unlinkat(instance->parent_fd, instance->name, AT_REMOVEDIR) ? -errno : 0;
+	status = remove_once_free(instance);
 	close(instance->parent_fd);
 	free(instance->text);
 	*instance = (struct trace_instance){ 0 };
@@ -213,35 +227,53 @@ int trace_instance_remove(struct trace_instance *instance, const struct histogra
 	return write_trigger(instance, histogram, true);
 }
 
-static int read_text(struct trace_instance *instance, int fd)
+/* Reads to the end into a buffer that grows, and closes @fd. */
+static int read_text(int fd, char **buffer, size_t *capacity)
 {
-	for (size_t used = 0; used < MAX_TEXT_BYTES;) {
-		char *text = array_reserve(instance->text, &instance->text_capacity,
-					   used + READ_SIZE, 1);
-		ssize_t length;
+	ssize_t length = 1;
+	int status = 0;
 
-		if (!text)
-			return -ENOMEM;
-		instance->text = text;
-		length = read(fd, text + used, instance->text_capacity - used - 1);
+	for (size_t used = 0; length > 0; used += (size_t)length) {
+		char *text = array_reserve(*buffer, capacity, used + READ_SIZE, 1);
+
+		if (text)
+			*buffer = text;
+		if (!text || used >= MAX_TEXT_BYTES) {
+			status = text ? -EFBIG : -ENOMEM;
+			break;
+		}
+		length = read(fd, text + used, *capacity - used - 1);
 		if (length < 0)
-			return -errno;
-		used += (size_t)length;
-		text[used] = '\0';
-		if (length == 0)
-			return 0;
+			status = -errno;
+		else
+			text[used + (size_t)length] = '\0';
 	}
-	return -EFBIG;
+	close(fd);
+	return status;
 }
 
 int trace_instance_read(struct trace_instance *instance, const char *event)
 {
 	int fd = open_file(instance, event, "hist", O_RDONLY);
-	int status;
 
+	return fd < 0 ? fd : read_text(fd, &instance->text, &instance->text_capacity);
+}
+
+int tracefs_has_field(const char *sysfs_root, const char *event, const char *field)
+{
+	char path[PATH_MAX], declared[64], *format = NULL;
+	size_t capacity = 0;
+	int fd, status;
+
+	text_format(path, sizeof(path), "%s/" MOUNT_POINT "/events/%s/format", sysfs_root, event);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
-		return fd;
-	status = read_text(instance, fd);
-	close(fd);
+		return -errno;
+	/* As in "field:u16 pkey;". */
+	text_format(declared, sizeof(declared), " %s;", field);
+	status = read_text(fd, &format, &capacity);
+	if (status == 0)
+		status = strstr(format, "field:") ? strstr(format, declared) != NULL : -EPROTO;
+	free(format);
 	return status;
 }

@@ -7,50 +7,76 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "text.h"
+#include "fabric_group.h"
+#include "groups.h"
+#include "option_flags.h"
+#include "peer_group.h"
+#include "port_group.h"
 
 #define DEFAULT_TIMEOUT_NS (3 * NS_PER_SECOND)
+/* It divides the usual scrape intervals, so that each scrape finds a reading of the same age. */
+#define DEFAULT_LISTEN_INTERVAL_NS (5 * NS_PER_SECOND)
+/* Long enough for a bad cable to show, and short beside the walk of a large fabric. */
+#define DEFAULT_FABRIC_WATCH_NS (5 * NS_PER_SECOND)
 #define MIN_INTERVAL_SECONDS 0.01
 /* The core calls no device stuck sooner. */
 #define MIN_TIMEOUT_SECONDS 1
 #define MAX_SECONDS 86400
-#define HELP_COLUMN 32
 /* What getopt_long() returns for an operand, and for the first flag that has no letter. */
 #define OPERAND 1
-#define ON_STDIN 256
-#define FIRST_OPTION 257
+#define ON_STDIN FIRST_CODE_WITHOUT_LETTER
+#define END_WITH_STDIN (ON_STDIN + 1)
+#define LISTEN (END_WITH_STDIN + 1)
+#define STATE (LISTEN + 1)
+#define JUDGE (STATE + 1)
+#define FIRST_OPTION (JUDGE + 1)
+#define MAX_FORMATS 16
 
-static const struct {
-	int code;
-	bool only_for_reports;
-	const char *name;
-	const char *value;
-	const char *help;
-} own_flags[] = {
-	{ 'm', true, "moved", NULL, "Also list every counter that moved." },
-	{ 'a', true, "all", NULL, "Also list every series, moved or not." },
-	{ 'f', true, "format", "FORMAT", "table, json, influx or prometheus." },
-	{ 'o', true, "output", "FILE", "Replace FILE atomically with each report." },
-	{ ON_STDIN, true, "on-stdin", NULL, "Report once for each line of input." },
-	{ 't', false, "timeout", "SECONDS", "Call a device stuck after this long (3)." },
-	{ 'h', false, "help", NULL, "Show this text." },
-	{ 'V', false, "version", NULL, "Show the version." },
-};
-static const char letters[] = "-:maf:o:t:hV";
+#define FOR(action) (1U << ACTION_##action)
+#define FOR_JUDGES (FOR(DOCTOR) | FOR(FABRIC))
+#define FOR_ALL (~0U)
 
-/* Options that mean something else here than in collectd. */
-static const struct {
-	const char *key;
-	const char *help;
-} own_meanings[] = {
-	{ "Notify", "While repeating, tell of changes on standard error." },
-	{ "Naming", "Only rdma: the other names are collectd's." },
+const struct own_flag own_flags[] = {
+	{ 'm', FOR(REPORT), "moved", NULL,
+	  "Also lists every series that changed, with its value, change and rate." },
+	{ 'a', FOR(REPORT), "all", NULL,
+	  "Also lists every series. This is the default without the group port." },
+	{ 'f', FOR(REPORT) | FOR(SERIES) | FOR_JUDGES, "format", "FORMAT",
+	  "Writes in this format instead of as a table." },
+	{ 'o', FOR(REPORT) | FOR(PROFILE), "output", "FILE",
+	  "Replaces this regular file atomically with each report, or with the profile. It gets mode 0644." },
+	{ ON_STDIN, FOR(REPORT), "on-stdin", NULL,
+	  "Reports once for each line of standard input, and ends when that does. Each line counts as one second of a group's interval." },
+	{ END_WITH_STDIN, FOR(REPORT), "end-with-stdin", NULL,
+	  "Ends when the pipe or socket on standard input is closed, as Telegraf does to stop an input." },
+	{ LISTEN, FOR(REPORT), "listen", "ADDRESS:PORT",
+	  "Serves the latest reading to Prometheus, at /metrics. The default interval is then 5 seconds. An IPv6 address goes in brackets." },
+	{ STATE, FOR(DOCTOR), "state", "FILE",
+	  "Makes doctor remember ports and faults between its runs, in this file." },
+	{ JUDGE, FOR_JUDGES, "judge", "BLAME[,...]",
+	  "Lets only findings that blame hardware, traffic or the monitor decide the verdict of doctor or fabric. What is UNKNOWN always does." },
+	{ 'q', FOR_JUDGES, "quiet", NULL, "Makes doctor or fabric print only its first line." },
+	{ 'v', FOR_JUDGES, "verbose", NULL,
+	  "Makes doctor or fabric print every note, and doctor describe healthy ports too." },
+	{ 't', FOR_ALL, "timeout", "SECONDS",
+	  "Calls a device stuck when it has not answered for this long, at least 1. The default is 3." },
+	{ 'h', FOR_ALL, "help", NULL, "Shows the flags." },
+	{ 'V', FOR_ALL, "version", NULL, "Shows the version." },
+	{ 0 },
 };
+#define OWN_FLAG_COUNT (ARRAY_SIZE(own_flags) - 1)
+
+static const char *const action_words[] = {
+	[ACTION_DOCTOR] = "doctor",	[ACTION_FABRIC] = "fabric",   [ACTION_TOP] = "top",
+	[ACTION_PROFILE] = "profile",	[ACTION_EXPLAIN] = "explain", [ACTION_SERIES] = "series",
+	[ACTION_SNAPSHOT] = "snapshot",
+};
+static const char letters[] = "-:maf:o:t:qvhV";
 
 struct parser {
 	struct command *command;
-	/* The last flag, as typed, that only a report takes. */
-	char report_flag[32];
+	/* For each action, the last flag that it does not take, as typed. */
+	char misplaced_flags[ARRAY_SIZE(action_words)][32];
 	bool wants_help;
 	bool wants_version;
 };
@@ -67,109 +93,66 @@ static int parse_seconds(const char *text, double least, uint64_t *ns, struct er
 	return 0;
 }
 
-/* As typed: PORT[,...], PORT=GBPS. */
-static void describe_value(const struct option_spec *spec, char *out, size_t size)
+static int set_format(struct command *command, const char *name, struct error *error)
 {
-	int length = (int)strcspn(spec->arguments, " .");
+	const char *names[1 + MAX_FORMATS] = { "table" };
+	size_t count = MIN_OF(format_count, MAX_FORMATS);
+	int position;
 
-	if (spec->arity == 2)
-		text_format(out, size, "%.*s=%s", length, spec->arguments,
-			    spec->arguments + length + 1);
-	else
-		text_format(out, size, "%.*s%s", length, spec->arguments,
-			    spec->arity ? "" : "[,...]");
+	for (size_t i = 0; i < count; i++)
+		names[1 + i] = formats[i]->name;
+	position = keyword_parse(name, names, 1 + count, error);
+	command->format = position > 0 ? formats[position - 1] : NULL;
+	return MIN_OF(position, 0);
 }
 
-/* The core's refusal starts with the option's name in collectd.conf. */
-static int set_values(struct options *options, const struct option_spec *spec,
-		      const char *const values[], size_t count, struct error *error)
+static int add_judged_blames(struct command *command, const char *list, struct error *error)
 {
-	struct error refusal;
-	const char *cause;
+	do {
+		size_t length = strcspn(list, ",");
+		char word[32];
+		int blame;
 
-	if (options_set(options, spec->key, values, count, &refusal) == 0)
-		return 0;
-	cause = strstr(refusal.text, ": ");
-	return error_set(error, "%s", cause ? cause + 2 : refusal.text);
-}
-
-/* A /regex/ may hold commas. */
-static int set_list(struct options *options, const struct option_spec *spec, char *list,
-		    struct error *error)
-{
-	while (list) {
-		const char *value = list;
-		char *end = list[0] == '/' ? strstr(list + 1, "/,") : strchr(list, ',');
-
-		if (end && list[0] == '/')
-			end++;
-		if (end)
-			*end++ = '\0';
-		if (set_values(options, spec, &value, 1, error))
-			return -EINVAL;
-		list = end;
-	}
+		text_copy(word, MIN_OF(length + 1, sizeof(word)), list);
+		blame = keyword_parse(word, blame_names, ARRAY_SIZE(blame_names), error);
+		if (blame < 0)
+			return blame;
+		command->judged_blames |= 1U << blame;
+		list += length;
+	} while (*list++);
 	return 0;
-}
-
-/* Either half may be a /regex/ that holds an equals sign. */
-static int set_pair(struct options *options, const struct option_spec *spec, char *pair,
-		    struct error *error)
-{
-	char *equals = pair[0] == '/' ? strrchr(pair, '=') : strchr(pair, '=');
-	char form[64];
-
-	if (!equals) {
-		describe_value(spec, form, sizeof(form));
-		return error_set(error, "\"%.100s\" is not of the form %s", pair, form);
-	}
-	*equals = '\0';
-	return set_values(options, spec, (const char *const[]){ pair, equals + 1 }, 2, error);
-}
-
-static int set_option(struct options *options, const struct option_spec *spec, const char *value,
-		      struct error *error)
-{
-	char *copy;
-	int status;
-
-	if (spec->arity == 1) {
-		status = set_values(options, spec, &value, value ? 1 : 0, error);
-		if (status == 0 && options->naming != NAMING_RDMA) {
-			options->naming = NAMING_RDMA;
-			return error_set(error, "only collectd has the stock plugin's names");
-		}
-		return status;
-	}
-	/* Cutting up argv itself would show in ps. */
-	copy = strdup(value);
-	if (!copy)
-		return error_set(error, "out of memory");
-	status = (spec->arity ? set_pair : set_list)(options, spec, copy, error);
-	free(copy);
-	return status;
 }
 
 static int set_flag(struct parser *parser, int code, const char *value, struct error *error)
 {
-	static const char *const formats[] = { "table", "json", "influx", "prometheus" };
 	struct command *command = parser->command;
-	int format;
 
 	switch (code) {
 	case 'm':
 	case 'a':
-		command->listing = code == 'a' ? LIST_ALL : LIST_MOVED;
+		command->detail = code == 'a' ? DETAIL_ALL : DETAIL_MOVED;
 		return 0;
 	case 'f':
-		format = keyword_parse(value, formats, ARRAY_SIZE(formats), error);
-		command->format = (enum format)MAX_OF(format, 0);
-		return MIN_OF(format, 0);
+		return set_format(command, value, error);
 	case 'o':
 		command->output = value;
 		return value[0] ? 0 : error_set(error, "the file's name is empty");
 	case ON_STDIN:
 		command->on_stdin = true;
+		return 0;
+	case END_WITH_STDIN:
+		command->ends_with_stdin = true;
+		return 0;
+	case LISTEN:
+		return listen_address_parse(&command->listen, value, error);
+	case STATE:
+		command->state_path = value;
+		return value[0] ? 0 : error_set(error, "the file's name is empty");
+	case JUDGE:
+		return add_judged_blames(command, value, error);
+	case 'q':
+	case 'v':
+		command->verbosity = code == 'q' ? QUIET : VERBOSE;
 		return 0;
 	case 't':
 		return parse_seconds(value, MIN_TIMEOUT_SECONDS, &command->timeout_ns, error);
@@ -180,27 +163,27 @@ static int set_flag(struct parser *parser, int code, const char *value, struct e
 		parser->wants_version = true;
 		return 0;
 	default:
-		return set_option(command->options, &option_specs[code - FIRST_OPTION], value,
-				  error);
+		return option_flag_set(command->options,
+				       command->options->all[code - FIRST_OPTION].spec, value,
+				       error);
 	}
 }
 
-static struct option *list_flags(void)
+static struct option *list_flags(const struct options *options)
 {
-	struct option *flags =
-		calloc(ARRAY_SIZE(own_flags) + option_spec_count + 1, sizeof(*flags));
+	struct option *flags = calloc(OWN_FLAG_COUNT + options->count + 1, sizeof(*flags));
 	struct option *next = flags;
 
 	if (!flags)
 		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(own_flags); i++)
+	for (size_t i = 0; i < OWN_FLAG_COUNT; i++)
 		*next++ = (struct option){ own_flags[i].name,
 					   own_flags[i].value ? required_argument : no_argument,
 					   NULL, own_flags[i].code };
-	for (size_t i = 0; i < option_spec_count; i++)
-		*next++ = (struct option){ option_specs[i].flag,
-					   option_specs[i].is_switch ? optional_argument
-								     : required_argument,
+	for (size_t i = 0; i < options->count; i++)
+		*next++ = (struct option){ options->all[i].spec->flag,
+					   options->all[i].spec->is_switch ? optional_argument
+									   : required_argument,
 					   NULL, FIRST_OPTION + (int)i };
 	return flags;
 }
@@ -226,9 +209,11 @@ static int take_flag(struct parser *parser, const struct option *flags, const ch
 	if (failed)
 		return error_set(error, "%s %s", typed,
 				 code == ':' ? "needs a value" : "takes no value");
-	for (size_t i = 0; i < ARRAY_SIZE(own_flags); i++)
-		if (own_flags[i].code == code && own_flags[i].only_for_reports)
-			text_copy(parser->report_flag, sizeof(parser->report_flag), typed);
+	for (size_t i = 0; i < OWN_FLAG_COUNT; i++)
+		for (size_t action = 0; action < ARRAY_SIZE(action_words); action++)
+			if (own_flags[i].code == code && !(own_flags[i].actions & 1U << action))
+				text_copy(parser->misplaced_flags[action],
+					  sizeof(parser->misplaced_flags[action]), typed);
 	if (set_flag(parser, code, optarg, &cause))
 		return error_set(error, "%s: %s", typed, cause.text);
 	return 0;
@@ -238,18 +223,20 @@ static void take_operand(struct command *command, char *word)
 {
 	bool is_first = command->action == ACTION_REPORT && command->operand_count == 0;
 
-	if (is_first && strcmp(word, "doctor") == 0)
-		command->action = ACTION_DOCTOR;
-	else if (is_first && strcmp(word, "explain") == 0)
-		command->action = ACTION_EXPLAIN;
-	else
-		command->operands[command->operand_count++] = word;
+	for (enum action action = ACTION_DOCTOR; is_first && action < ARRAY_SIZE(action_words);
+	     action++) {
+		if (strcmp(word, action_words[action]) == 0) {
+			command->action = action;
+			return;
+		}
+	}
+	command->operands[command->operand_count++] = word;
 }
 
-/* Goes on after a refusal, to find the action. */
+/* Goes on after a refusal, to find the action and the format in which to tell of it. */
 static int take_words(struct parser *parser, int argc, char **argv, struct error *error)
 {
-	struct option *flags = list_flags();
+	struct option *flags = list_flags(parser->command->options);
 	int status = 0;
 
 	if (!flags)
@@ -266,6 +253,8 @@ static int take_words(struct parser *parser, int argc, char **argv, struct error
 			take_operand(parser->command, word);
 		else if (status == 0)
 			status = take_flag(parser, flags, word, code, error);
+		else if (code == 'f')
+			set_format(parser->command, optarg, &(struct error){ "" });
 	}
 	for (int rest = MAX_OF(optind, 1); rest < argc; rest++)
 		take_operand(parser->command, argv[rest]);
@@ -285,8 +274,11 @@ static int take_schedule(struct command *command, size_t most, struct error *err
 	if (command->operand_count == 0)
 		return 0;
 	if (parse_seconds(operands[0], MIN_INTERVAL_SECONDS, &command->interval_ns, &cause))
-		return error_set(error, "%s%s", cause.text,
-				 command->action == ACTION_REPORT ? ", nor doctor or explain" : "");
+		return error_set(
+			error, "%s%s", cause.text,
+			command->action == ACTION_REPORT
+				? ", nor top, doctor, fabric, profile, explain, series or snapshot"
+				: "");
 	command->count = 0;
 	if (command->operand_count == 1)
 		return 0;
@@ -298,38 +290,102 @@ static int take_schedule(struct command *command, size_t most, struct error *err
 	return 0;
 }
 
+static int check_listen(struct command *command, struct error *error)
+{
+	if ((command->format && command->format != &prometheus_format) || command->output ||
+	    command->on_stdin || command->detail != DETAIL_NONE)
+		return error_set(
+			error,
+			"--listen serves every series in Prometheus's format, so it does not go with another --format, --output, --on-stdin, --moved or --all");
+	command->format = &prometheus_format;
+	command->interval_ns = DEFAULT_LISTEN_INTERVAL_NS;
+	command->count = 0;
+	return take_schedule(command, 1, error);
+}
+
 static int check_report(struct command *command, struct error *error)
 {
-	if (command->format != FORMAT_TABLE && command->listing != LIST_NONE)
+	if (command->listen.host[0])
+		return check_listen(command, error);
+	if (command->format && command->detail != DETAIL_NONE)
 		return error_set(
 			error,
 			"--moved and --all are for the table; the other formats hold every series");
-	if (command->on_stdin && command->format == FORMAT_TABLE)
+	if (command->on_stdin && !command->format)
 		return error_set(error, "--on-stdin needs --format json, influx or prometheus");
 	if (command->on_stdin && command->operand_count)
 		return error_set(error, "--on-stdin takes the place of an interval");
 	if (command->on_stdin)
 		command->count = 0;
-	if (!command->collects_ports && command->listing == LIST_NONE)
-		command->listing = LIST_ALL;
+	if (!command->collects_ports && command->detail == DETAIL_NONE)
+		command->detail = DETAIL_ALL;
 	return take_schedule(command, 2, error);
+}
+
+static int check_watch(struct command *command, struct error *error)
+{
+	const char *seconds = command->operand_count ? command->operands[0] : "";
+	char *end;
+
+	if (command->format && command->format != &json_format) {
+		command->format = NULL;
+		return error_set(error, "%s writes text or json", action_words[command->action]);
+	}
+	command->reads_once = command->operand_count == 1 && strtod(seconds, &end) == 0 &&
+			      end != seconds && !*end;
+	return command->reads_once ? 0 : take_schedule(command, 1, error);
+}
+
+static int check_fabric(struct command *command, struct error *error)
+{
+	const struct options *options = command->options;
+
+	if (options_were_given(options, "Collect") || options->counters.count)
+		return error_set(
+			error,
+			"fabric reads all of its group and no other, so it takes neither --collect nor --counter; a profile sets its limits");
+	/* It would be passed over, and the verdict could be of another rail's subnet. */
+	if (options_were_given(options, "Port"))
+		return error_set(error, "fabric chooses its port with --fabric-port, not --port");
+	command->interval_ns = DEFAULT_FABRIC_WATCH_NS;
+	return check_watch(command, error);
 }
 
 static int check_action(const struct parser *parser, struct error *error)
 {
 	struct command *command = parser->command;
+	const char *misplaced = parser->misplaced_flags[command->action];
 
+	if (command->action == ACTION_REPORT && misplaced[0])
+		return error_set(error, "%s goes only with doctor%s", misplaced,
+				 strcmp(misplaced, "--state") == 0 ? "" : " or fabric");
 	if (command->action == ACTION_REPORT)
 		return check_report(command, error);
-	if (parser->report_flag[0])
-		return error_set(error, "%s does not go with %s", parser->report_flag,
-				 command->action == ACTION_DOCTOR ? "doctor" : "explain");
+	if (misplaced[0])
+		return error_set(error, "%s does not go with %s", misplaced,
+				 action_words[command->action]);
 	if (command->action == ACTION_EXPLAIN)
 		return command->operand_count ? 0
 					      : error_set(error, "explain needs a counter's name");
+	if (command->action == ACTION_SNAPSHOT)
+		return command->operand_count == 1 && command->operands[0][0]
+			       ? 0
+			       : error_set(error, "snapshot needs the name of one directory");
+	if (command->action == ACTION_SERIES && command->format && command->format != &json_format)
+		return error_set(error, "series is written as a table or as json");
+	if (command->action == ACTION_SERIES)
+		return take_schedule(command, 0, error);
+	if (command->action == ACTION_FABRIC)
+		return check_fabric(command, error);
 	if (!command->collects_ports)
-		return error_set(error, "--collect: doctor needs the group port; add with +GROUP");
-	return take_schedule(command, 1, error);
+		return error_set(error, "--collect: %s needs the group port; add with +GROUP",
+				 action_words[command->action]);
+	if (command->action == ACTION_TOP) {
+		command->count = 0;
+		return take_schedule(command, 1, error);
+	}
+	return command->action == ACTION_DOCTOR ? check_watch(command, error)
+						: take_schedule(command, 0, error);
 }
 
 static bool terminal_takes_colour(void)
@@ -340,11 +396,83 @@ static bool terminal_takes_colour(void)
 	       !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
+static bool is_mentioned(const struct command *command, const struct group *group)
+{
+	for (size_t i = 0; i < command->operand_count; i++)
+		if (strstr(command->operands[i],
+			   group->scope_name ? group->scope_name : group->name))
+			return true;
+	return false;
+}
+
+/* The host is read only to learn its names: so not in a dear group unless that is asked about. */
+static int read_only_for_names(const struct command *command, struct error *error)
+{
+	struct options *options = command->options;
+
+	for (size_t i = 0; i < options->table.count; i++) {
+		const struct group *group = options->table.groups[i];
+
+		if (!group->list_entries || group->asks_other_nodes)
+			options->groups &= ~GROUP_BIT(i);
+		else if (is_mentioned(command, group))
+			options->groups |= GROUP_BIT(i);
+	}
+	return options_set(options, "ClearSaturating", (const char *const[]){ "false" }, 1, error);
+}
+
+/* So that the flags of any report can stay on the line, and yet all is saved and nothing cleared.
+ */
+static int read_all_for_snapshot(struct options *options, struct error *error)
+{
+	options->groups = options->groups_named = 0;
+	for (size_t i = 0; i < options->table.count; i++)
+		if (options->table.groups[i]->by_default)
+			options->groups |= GROUP_BIT(i);
+	selection_release(&options->counters);
+	options->counters = (struct selection){ 0 };
+	if (options->virtual_functions != VF_NONE)
+		options->virtual_functions = VF_ALL;
+	return options_set(options, "ClearSaturating", (const char *const[]){ "false" }, 1, error);
+}
+
+static void read_for_judging(struct options *options)
+{
+	/* Too dear for each cycle of a daemon, it is one of the default groups here. */
+	if (!options->default_groups_replaced)
+		options->groups |= GROUP_BIT(options_group_position(options, &ethernet_group));
+	/* A group that had no second turn would look quiet. */
+	memset(options->group_interval_ns, 0, sizeof(options->group_interval_ns));
+	port_read_for_judging(options);
+	peer_read_for_judging(options);
+}
+
+/* The screen is of the last interval, so these are read in each unless an option says otherwise. */
+static void read_for_top(struct options *options)
+{
+	const struct group *const added[] = { &ethernet_group, &jobs_group };
+
+	for (size_t i = 0; i < ARRAY_SIZE(added); i++) {
+		unsigned int position = options_group_position(options, added[i]);
+
+		if (!options->default_groups_replaced)
+			options->groups |= GROUP_BIT(position);
+		if (options->group_interval_ns[position] == added[i]->default_interval_ns)
+			options->group_interval_ns[position] = 0;
+	}
+}
+
+static void read_only_fabric(struct options *options)
+{
+	options->groups = GROUP_BIT(options_group_position(options, &fabric_group));
+	memset(options->group_interval_ns, 0, sizeof(options->group_interval_ns));
+	fabric_read_for_judging(options);
+}
+
 int command_parse(struct command *command, int argc, char **argv, struct error *error)
 {
 	struct parser parser = { .command = command };
-	struct options *options = options_new(error);
-	uint64_t usual_job_age_ns;
+	struct options *options = options_new(&builtin_groups, error);
 
 	*command = (struct command){ .timeout_ns = DEFAULT_TIMEOUT_NS,
 				     .interval_ns = NS_PER_SECOND,
@@ -355,22 +483,39 @@ int command_parse(struct command *command, int argc, char **argv, struct error *
 		return -EINVAL;
 	if (!command->operands)
 		return error_set(error, "out of memory");
-	usual_job_age_ns = options->job_min_age_ns;
-	options->job_min_age_ns = UINT64_MAX;
 	if (take_words(&parser, argc, argv, error))
 		return -EINVAL;
-	command->collects_ports = options->groups & GROUP_BIT(GROUP_PORT);
+	command->collects_ports = options_collect(options, &port_group);
 	if (parser.wants_help || parser.wants_version)
 		command->action = parser.wants_help ? ACTION_HELP : ACTION_VERSION;
-	else if (check_action(&parser, error))
+	else if (check_action(&parser, error) || profile_load(&command->profile, options, error))
 		return -EINVAL;
 
 	/* The age spares a database short-lived series; a person wants to see a new job. */
-	if (options->job_min_age_ns == UINT64_MAX)
-		options->job_min_age_ns = command->format == FORMAT_TABLE ? 0 : usual_job_age_ns;
-	/* Events are how the core tells of a reload or a stuck device. */
+	if ((!command->format || command->action == ACTION_DOCTOR) &&
+	    !options_were_given(options, "JobMinAge") &&
+	    options_set(options, "JobMinAge", (const char *const[]){ "0" }, 1, error))
+		return -EINVAL;
+	command->chosen_groups = options->groups;
+	if ((command->action == ACTION_EXPLAIN || command->action == ACTION_SERIES) &&
+	    read_only_for_names(command, error))
+		return -EINVAL;
+	if (command->action == ACTION_SNAPSHOT && read_all_for_snapshot(options, error))
+		return -EINVAL;
+	if (command->action == ACTION_DOCTOR || command->action == ACTION_PROFILE)
+		read_for_judging(options);
+	if (command->action == ACTION_FABRIC)
+		read_only_fabric(options);
+	if (command->action == ACTION_TOP)
+		read_for_top(options);
+	/* Whatever the option says, doctor must hear of a link that went and came back. */
 	command->shows_events = options->notify && command->count != 1;
 	options->notify = true;
+	options->reports_at_once = !command->listen.host[0];
+	options->reports_once = command->count == 1;
+	options->reads_once = command->action == ACTION_DOCTOR
+				      ? command->reads_once
+				      : options->reports_once && command->format;
 	command->has_colour = !command->output && terminal_takes_colour();
 	return 0;
 }
@@ -378,49 +523,6 @@ int command_parse(struct command *command, int argc, char **argv, struct error *
 void command_release(struct command *command)
 {
 	options_free(command->options);
+	profile_release(&command->profile);
 	free(command->operands);
-}
-
-static void print_flag(FILE *out, int letter, const char *name, const char *value, const char *help)
-{
-	int column = letter < ON_STDIN ? fprintf(out, "  -%c, --%s", letter, name)
-				       : fprintf(out, "  --%s", name);
-
-	if (value)
-		column += fprintf(out, "%s%s", value[0] == '[' ? "" : " ", value);
-	if (column + 2 > HELP_COLUMN) {
-		fputc('\n', out);
-		column = 0;
-	}
-	fprintf(out, "%*s", HELP_COLUMN - column, "");
-	print_wrapped(out, HELP_COLUMN, "%s", help);
-}
-
-void command_print_help(FILE *out)
-{
-	fputs("Usage: rdmastat [FLAG...] [INTERVAL [COUNT]]   show what RDMA ports are doing\n"
-	      "       rdmastat [FLAG...] doctor [SECONDS]     say what is wrong, and the fix\n"
-	      "       rdmastat [FLAG...] explain COUNTER...   say what a counter means\n\n",
-	      out);
-	for (size_t i = 0; i < ARRAY_SIZE(own_flags); i++)
-		print_flag(out, own_flags[i].code, own_flags[i].name, own_flags[i].value,
-			   own_flags[i].help);
-
-	fputs("\nThe options of the collectd plugin:\n", out);
-	for (size_t i = 0; i < option_spec_count; i++) {
-		const struct option_spec *spec = &option_specs[i];
-		const char *help = spec->help;
-		char value[64] = "[=false]";
-
-		for (size_t n = 0; n < ARRAY_SIZE(own_meanings); n++)
-			if (strcmp(own_meanings[n].key, spec->key) == 0)
-				help = own_meanings[n].help;
-		if (!spec->is_switch)
-			describe_value(spec, value, sizeof(value));
-		print_flag(out, FIRST_OPTION, spec->flag, value, help);
-	}
-	fputs("\nGroups:", out);
-	for (size_t i = 0; i < GROUP_COUNT; i++)
-		fprintf(out, " %s", group_names[i]);
-	fputs("\nExample: rdmastat --moved --collect +jobs --expect-rate mlx5_0:1=200 1\n", out);
 }

@@ -1,22 +1,16 @@
 /* SPDX-License-Identifier: MIT */
-/* What is wrong with each port, why, and what would fix it. */
+/* rdmastat doctor, which judges this node, and rdmastat profile, which says what it has. */
 #pragma once
 
-#include <stdio.h>
+#include "command.h"
+#include "session.h"
 
-#include "board.h"
-#include "options.h"
+/* Before the session: a scheduler runs doctor often, and an M_Key is to be left alone for hours. */
+void doctor_heed_refusals(const struct command *command, struct options *options);
 
-/* Nagios's exit statuses. */
-enum health {
-	HEALTH_OK,
-	HEALTH_WARNING,
-	HEALTH_CRITICAL,
-	HEALTH_UNKNOWN,
-};
+/* Returns an enum health. */
+int doctor_run(struct session *session, const struct command *command);
+/* Says UNKNOWN for this reason, where a health check's reader will see it. */
+enum health doctor_give_up(const struct command *command, const char *reason);
 
-/* Judges two readings and the messages of both, on standard output. */
-enum health doctor_report(const struct board *board, const struct options *options,
-			  bool has_colour);
-/* The report when there can be no other. */
-enum health doctor_give_up(const char *reason);
+int profile_run(struct session *session, const struct command *command);

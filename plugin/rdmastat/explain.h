@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* What a counter means, by any of the names under which it is shown. */
+/* `rdmastat explain`: what a series means, by any of the names under which it is shown. */
 #pragma once
 
-#include <stdio.h>
+#include "command.h"
+#include "session.h"
 
-#include "catalog.h"
-
-/* If nothing is known of @typed, says so on standard error and returns -ENOENT. */
-int explain(FILE *out, const struct catalog *catalog, const char *typed);
+/* Returns the exit status. */
+int explain_run(struct session *session, const struct command *command);

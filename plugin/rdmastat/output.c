@@ -5,23 +5,53 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "process.h"
-#include "text.h"
+#include "terminal.h"
 
 /* node_exporter runs as another user, and any user can read the same counters in sysfs. */
 #define FILE_MODE 0644
 
+/* open_memstream() would drop what it has no room for, and leave no error on the stream. */
+static ssize_t append(void *cookie, const char *bytes, size_t size)
+{
+	struct output *output = cookie;
+	char *text = array_reserve(output->text, &output->capacity, output->size + size + 1, 1);
+
+	if (!text)
+		return 0;
+	output->text = text;
+	memcpy(text + output->size, bytes, size);
+	output->size += size;
+	text[output->size] = '\0';
+	return (ssize_t)size;
+}
+
 int output_open(struct output *output)
 {
 	*output = (struct output){ 0 };
-	output->stream = open_memstream(&output->text, &output->size);
+	output->stream = fopencookie(output, "w", (cookie_io_functions_t){ .write = append });
 	if (output->stream)
 		return 0;
 	complain("out of memory");
 	return -ENOMEM;
+}
+
+const char *output_text(struct output *output)
+{
+	if (fflush(output->stream) || ferror(output->stream))
+		return NULL;
+	return output->text ? output->text : "";
+}
+
+void output_hide_bars(struct output *output)
+{
+	fflush(output->stream);
+	for (char *bar = output->text; bar && (bar = strchr(bar, '|'));)
+		*bar = '?';
 }
 
 void output_discard(struct output *output)
@@ -70,7 +100,7 @@ int output_finish(struct output *output, const char *path)
 	struct stat existing;
 	int status;
 
-	if (fflush(output->stream) || ferror(output->stream)) {
+	if (!output_text(output) || allocation_failures()) {
 		status = -ENOMEM;
 	} else if (!path) {
 		status = write_all(STDOUT_FILENO, output->text, output->size);

@@ -2,6 +2,7 @@
 #include "process.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -15,6 +16,8 @@
 static const int ending_signals[] = { SIGHUP, SIGINT, SIGTERM };
 static volatile sig_atomic_t ending_signal;
 static pid_t parent;
+static bool watch_stdin;
+static void (*tidy_after_crash)(void);
 
 static void note_signal(int number)
 {
@@ -48,14 +51,23 @@ static _Noreturn void end_as(int wait_status)
 	_exit(128 + WTERMSIG(wait_status));
 }
 
+void process_after_crash(void (*tidy)(void))
+{
+	tidy_after_crash = tidy;
+}
+
 static _Noreturn void wait_for(pid_t child, const sigset_t *signals)
 {
 	for (;;) {
 		siginfo_t info;
 		int status, number = sigwaitinfo(signals, &info);
 
-		if (number == SIGCHLD && waitpid(child, &status, WNOHANG) == child)
+		if (number == SIGCHLD && waitpid(child, &status, WNOHANG) == child) {
+			if (tidy_after_crash && WIFSIGNALED(status) &&
+			    !sigismember(signals, WTERMSIG(status)))
+				tidy_after_crash();
 			end_as(status);
+		}
 		if (number == SIGNAL_DONE && info.si_pid == child)
 			end_as(info.si_value.sival_int);
 		if (number > 0 && number != SIGCHLD && number != SIGNAL_DONE)
@@ -77,6 +89,8 @@ int process_start(void)
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &awaited, NULL);
 	parent = getpid();
+	/* Else the parent would keep its own copy of what parsing the catalog has freed. */
+	malloc_trim(0);
 	child = fork();
 	if (child < 0)
 		return -errno;
@@ -121,10 +135,10 @@ void process_note_closed_pipe(void)
 		ending_signal = SIGPIPE;
 }
 
-/* Waits for @input, unless that is -1. Returns whether it can be read. */
-static bool wait_once(int input, const struct timespec *timeout, bool watch_stdout)
+/* Returns whether standard input has one of @input_events or has hung up. 0 leaves it alone. */
+static bool wait_once(short input_events, const struct timespec *timeout, bool watch_stdout)
 {
-	struct pollfd watched[] = { { input, POLLIN, 0 },
+	struct pollfd watched[] = { { input_events ? STDIN_FILENO : -1, input_events, 0 },
 				    { watch_stdout ? STDOUT_FILENO : -1, 0, 0 } };
 	sigset_t ending, usual;
 
@@ -138,15 +152,37 @@ static bool wait_once(int input, const struct timespec *timeout, bool watch_stdo
 	return watched[0].revents;
 }
 
+void process_watch_stdin(void)
+{
+	watch_stdin = true;
+}
+
+static struct timespec time_left(uint64_t monotonic_ns)
+{
+	uint64_t now_ns = clock_monotonic_ns();
+	uint64_t left_ns = monotonic_ns - MIN_OF(now_ns, monotonic_ns);
+
+	return (struct timespec){ (time_t)(left_ns / NS_PER_SECOND),
+				  (long)(left_ns % NS_PER_SECOND) };
+}
+
+void process_await_input(uint64_t monotonic_ns)
+{
+	struct timespec left = time_left(monotonic_ns);
+
+	wait_once(POLLIN, &left, true);
+}
+
 bool process_sleep_until(uint64_t monotonic_ns, bool watch_stdout)
 {
-	for (uint64_t now_ns; !ending_signal && (now_ns = clock_monotonic_ns()) < monotonic_ns;) {
-		uint64_t left_ns = monotonic_ns - now_ns;
-		struct timespec left = { (time_t)(left_ns / NS_PER_SECOND),
-					 (long)(left_ns % NS_PER_SECOND) };
+	/* Even when there is no time left, so that a run that is always late still ends. */
+	do {
+		struct timespec left = time_left(monotonic_ns);
 
-		wait_once(-1, &left, watch_stdout);
-	}
+		/* Not POLLIN: an input that never runs dry would keep us busy. */
+		if (wait_once(watch_stdin ? POLLRDHUP : 0, &left, watch_stdout))
+			return false;
+	} while (!ending_signal && clock_monotonic_ns() < monotonic_ns);
 	return !ending_signal;
 }
 
@@ -155,8 +191,7 @@ bool process_await_line(bool watch_stdout)
 	char byte = 0;
 
 	while (!ending_signal && byte != '\n')
-		if (wait_once(STDIN_FILENO, NULL, watch_stdout) &&
-		    read(STDIN_FILENO, &byte, 1) != 1)
+		if (wait_once(POLLIN, NULL, watch_stdout) && read(STDIN_FILENO, &byte, 1) != 1)
 			return false;
 	return !ending_signal;
 }

@@ -1,11 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The connection manager's messages, which ib_cm counts for each port in sysfs. */
-#include <limits.h>
-#include <sys/stat.h>
-
 #include "counter_files.h"
-#include "obstacle.h"
-#include "tally.h"
 
 static const char *const directories[] = { "cm_tx_msgs", "cm_tx_retries", "cm_rx_msgs",
 					   "cm_rx_duplicates" };
@@ -13,8 +8,10 @@ static const char *const messages[] = { "req",	"mra",	    "rej",	"rep", "rtu", "
 					"drep", "sidr_req", "sidr_rep", "lap", "apr" };
 #define FILE_COUNT (ARRAY_SIZE(directories) * ARRAY_SIZE(messages))
 
+static const struct counter_kind kind = { .scope = SCOPE_PORT, .driver = "cm" };
+
 struct cm {
-	struct obstacle obstacle;
+	struct prerequisite prerequisite;
 	/* In the order of the two tables, a directory at a time. */
 	struct counter_set set;
 	struct file_group files;
@@ -27,19 +24,9 @@ struct walk {
 	struct visit *visit;
 };
 
-static uint64_t directory_inode(const struct visit *visit)
-{
-	char path[PATH_MAX];
-	struct stat status;
-
-	text_format(path, sizeof(path), "%s/ports/%u/%s", visit->device->path, visit->port->number,
-		    directories[0]);
-	return stat(path, &status) ? 0 : status.st_ino;
-}
-
 static const char *explain_absence(const struct context *context)
 {
-	struct sysfs_dir modules = { context->options->sysfs_root, SYSFS_NO_PORT, "module" };
+	struct sysfs_dir modules = sysfs_dir_under(context->options->sysfs_root, "module");
 
 	if (!context->is_live)
 		return "the saved tree lacks this port's cm_* directories; save it with ib_cm loaded";
@@ -50,7 +37,7 @@ static const char *explain_absence(const struct context *context)
 
 static void follow_reload(struct cm *self, struct visit *visit, uint64_t inode)
 {
-	/* The path also fails while a device is renamed, and then the counts go on. */
+	/* It may only be out of reach, and then the counts go on. */
 	if (!inode)
 		return;
 	/* A saved tree that is replaced holds later readings of the same counters. */
@@ -62,23 +49,25 @@ static void follow_reload(struct cm *self, struct visit *visit, uint64_t inode)
 			*file = (struct counter_file){ 0 };
 		}
 		self->files = (struct file_group){ 0 };
-		tally_restart(&self->set, "");
+		counter_set_restart(&self->set, "");
 	}
 	self->inode = inode;
 }
 
+static const char *name_of_file(char name[FLAT_NAME_SIZE], size_t index)
+{
+	text_format(name, FLAT_NAME_SIZE, "%s_%s", directories[index / ARRAY_SIZE(messages)],
+		    messages[index % ARRAY_SIZE(messages)]);
+	return name;
+}
+
 static bool add_counters(struct counter_set *set, struct visit *visit)
 {
-	static const struct counter_kind kind = { .group = GROUP_CM, .driver = "cm" };
+	char name[FLAT_NAME_SIZE];
 
-	for (size_t i = set->count; i < FILE_COUNT; i++) {
-		char name[SERIES_NAME_SIZE];
-
-		text_format(name, sizeof(name), "%s_%s", directories[i / ARRAY_SIZE(messages)],
-			    messages[i % ARRAY_SIZE(messages)]);
-		if (!counter_set_get(set, visit, &kind, name))
+	for (size_t i = set->count; i < FILE_COUNT; i++)
+		if (!counter_set_get(set, visit, &kind, name_of_file(name, i)))
 			return false;
-	}
 	counter_set_settle(set, visit);
 	return true;
 }
@@ -103,16 +92,21 @@ static void read_cm(void *state, struct visit *visit)
 {
 	struct cm *self = state;
 	struct walk walk = { &self->set, visit };
-	struct file_group_reader reader = { "the connection manager's counters", FILE_COUNT,
-					    describe_file, record_file, &walk };
+	struct file_group_reader reader = { "the connection manager's counters",
+					    FILE_COUNT,
+					    describe_file,
+					    record_file,
+					    &walk,
+					    NULL };
+	struct sysfs_dir port = visit_dir(visit, "");
 	uint64_t inode;
 
 	if (visit->device->traffic_only)
 		return;
-	inode = directory_inode(visit);
+	inode = sysfs_inode(&port, directories[0]);
 	follow_reload(self, visit, inode);
-	if (!obstacle_update(&self->obstacle, visit, GROUP_CM,
-			     inode ? NULL : explain_absence(visit->context)) ||
+	if (!prerequisite_update(&self->prerequisite, visit,
+				 inode ? NULL : explain_absence(visit->context)) ||
 	    !add_counters(&self->set, visit))
 		return;
 	file_group_read(&self->files, visit, &reader);
@@ -124,11 +118,25 @@ static void close_cm(void *state, struct visit *visit)
 	counter_set_release(&((struct cm *)state)->set, visit);
 }
 
-const struct source cm_source = {
-	.name = "cm",
-	.scope = PER_PORT,
-	.groups = GROUP_BIT(GROUP_CM),
+static const struct source source = {
+	.scope = SCOPE_PORT,
 	.state_size = sizeof(struct cm),
 	.read = read_cm,
 	.close = close_cm,
+};
+
+static void list_families(const struct catalog *catalog, family_entry_fn visit, void *arg)
+{
+	char name[FLAT_NAME_SIZE];
+
+	for (size_t i = 0; i < FILE_COUNT; i++)
+		counter_kind_list_one(catalog, &kind, name_of_file(name, i), NULL, visit, arg);
+}
+
+const struct group cm_group = {
+	.name = "cm",
+	.help = "The connection manager's messages, retries and duplicates on each port.",
+	.budget_ns = NS_PER_SECOND,
+	SOURCES(&source),
+	.list_entries = list_families,
 };

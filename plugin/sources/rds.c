@@ -1,16 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /* Reliable Datagram Sockets: the protocol's counters, and its connections. */
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "obstacle.h"
+#include "rds_counters.h"
 #include "rds_info.h"
-#include "tally.h"
+#include "row_sums.h"
+#include "traced/sweep.h"
 
 /* A sysfs file holds a page at most. */
 #define CPU_LIST_SIZE 4096
@@ -32,7 +30,27 @@ static const char *const state_names[RDS_STATE_COUNT] = {
 	[RDS_STATE_CONNECTED] = "connected",
 };
 
-static const struct subject subject = { .kind = SUBJECT_HOST, .instance = "host-rds" };
+static bool is_transport_and_state(const char *const values[])
+{
+	bool has_transport = false, has_state = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(modules); i++)
+		has_transport |= strcmp(values[0], modules[i].transport) == 0;
+	for (size_t i = 0; i < ARRAY_SIZE(state_names); i++)
+		has_state |= strcmp(values[1], state_names[i]) == 0;
+	return has_transport && has_state;
+}
+
+static const struct family connections_family = {
+	.name = "connections_{transport}_{state}",
+	.help = "RDS connections of this transport that are in this state.",
+	.scope = SCOPE_HOST,
+	.type = TYPE_COUNT,
+	.labels = LABELS("transport", "state"),
+	.has_values = is_transport_and_state,
+};
+
+static const struct subject subject = { .scope = SCOPE_HOST, .safe_name = "rds" };
 
 /* What the counters are counted from: readings of different epochs cannot be subtracted. */
 struct epoch {
@@ -43,7 +61,7 @@ struct epoch {
 };
 
 struct rds {
-	struct obstacle obstacle;
+	struct prerequisite prerequisite;
 	struct fault socket_fault;
 	struct fault counter_fault;
 	struct fault connection_fault;
@@ -60,60 +78,39 @@ struct walk {
 	struct visit *visit;
 };
 
-static const char *path_of(char path[PATH_MAX], const struct visit *visit, const char *name)
-{
-	text_format(path, PATH_MAX, "%s/%s", visit->context->options->sysfs_root, name);
-	return path;
-}
-
 static uint64_t module_inode(const struct visit *visit, const struct module *module)
 {
-	char path[PATH_MAX];
-	struct stat status;
+	struct sysfs_dir dir = visit_root_dir(visit, module->directory);
 
-	return stat(path_of(path, visit, module->directory), &status) ? 0 : status.st_ino;
-}
-
-static void close_kept(struct sysfs_file *file)
-{
-	if (file->is_open)
-		close(file->fd);
-	file->is_open = false;
+	return sysfs_inode(&dir, "");
 }
 
 /* Gives "" if the file cannot be read. An open sysfs file does not pin its module. */
-static void read_kept(struct sysfs_file *file, const struct visit *visit, const char *name,
-		      char *text, size_t size)
+static void read_or_empty(struct sysfs_file *file, const struct visit *visit, const char *name,
+			  char *text, size_t size)
 {
-	char path[PATH_MAX];
-	ssize_t length;
+	struct sysfs_dir root = visit_root_dir(visit, "");
 
-	if (!file->is_open) {
-		file->fd = open(path_of(path, visit, name), O_RDONLY | O_CLOEXEC);
-		file->is_open = file->fd >= 0;
-	}
-	length = file->is_open ? pread(file->fd, text, size - 1, 0) : -1;
-	text[MAX_OF(length, 0)] = '\0';
-	if (length < 0)
-		close_kept(file);
+	if (sysfs_file_read_text(file, NULL, &root, name, text, size))
+		text[0] = '\0';
 }
 
-static const char *find_obstacle(struct rds *self, const struct visit *visit)
+static const char *find_missing(struct rds *self, const struct visit *visit)
 {
 	static const char not_loaded[] = "the rds module is not loaded; run `modprobe rds_rdma`";
 	char state[16];
 	uint64_t inode;
 
 	if (!visit->context->is_live)
-		return OBSTACLE_SAVED_TREE;
+		return MISSING_LIVE_HOST;
 	inode = module_inode(visit, &modules[0]);
 	if (inode != self->epoch.inodes[0])
-		close_kept(&self->module_state);
+		sysfs_file_close(&self->module_state, NULL);
 	if (!inode)
 		return not_loaded;
 	/* A socket would bring back a module that is on its way out. A built-in has no state. */
-	read_kept(&self->module_state, visit, "module/rds/initstate", state, sizeof(state));
-	return state[0] && strcmp(state, "live\n") != 0 ? not_loaded : NULL;
+	read_or_empty(&self->module_state, visit, "module/rds/initstate", state, sizeof(state));
+	return state[0] && strcmp(state, "live") != 0 ? not_loaded : NULL;
 }
 
 /* Returns whether it has changed since the last call. */
@@ -122,7 +119,7 @@ static bool follow_epoch(struct rds *self, const struct visit *visit)
 	char cpus[CPU_LIST_SIZE];
 	bool changed;
 
-	read_kept(&self->online_cpus, visit, "devices/system/cpu/online", cpus, sizeof(cpus));
+	read_or_empty(&self->online_cpus, visit, "devices/system/cpu/online", cpus, sizeof(cpus));
 	changed = strcmp(cpus, self->epoch.online_cpus) != 0;
 	text_copy(self->epoch.online_cpus, sizeof(self->epoch.online_cpus), cpus);
 	for (size_t i = 0; changed && i < self->counters.count; i++)
@@ -134,7 +131,7 @@ static bool follow_epoch(struct rds *self, const struct visit *visit)
 		if (inode == self->epoch.inodes[i])
 			continue;
 		self->epoch.inodes[i] = inode;
-		tally_restart(&self->counters, modules[i].counter_prefix);
+		counter_set_restart(&self->counters, modules[i].counter_prefix);
 		changed = true;
 	}
 	return changed;
@@ -149,17 +146,9 @@ static bool succeeded(struct fault *fault, struct visit *visit, const char *what
 	return status == 0;
 }
 
-static void record_counter(void *arg, const char *name, uint64_t value)
-{
-	static const struct counter_kind kind = { .group = GROUP_RDS, .driver = "rds" };
-	struct walk *walk = arg;
-
-	counter_set_record(walk->set, walk->visit, &kind, name, value);
-}
-
 static void read_counters(struct rds *self, struct visit *visit, int fd)
 {
-	struct walk walk = { &self->counters, visit };
+	struct rds_counter_walk walk = { .set = &self->counters, .visit = visit };
 	int status;
 
 	if (!fault_allows_try(&self->counter_fault))
@@ -169,7 +158,7 @@ static void read_counters(struct rds *self, struct visit *visit, int fd)
 	if (follow_epoch(self, visit))
 		return;
 	if (status == 0)
-		status = rds_info_walk_counters(&self->table, record_counter, &walk);
+		status = rds_info_walk_counters(&self->table, rds_counter_record, &walk);
 	if (succeeded(&self->counter_fault, visit, "counters", status))
 		counter_set_publish(&self->counters, visit, &subject);
 }
@@ -177,17 +166,8 @@ static void read_counters(struct rds *self, struct visit *visit, int fd)
 static void add_connections(struct walk *walk, const char *transport,
 			    enum rds_connection_state state, uint64_t amount)
 {
-	static const struct counter_info info = {
-		.type = TYPE_COUNT,
-		.scale = 1,
-		.feeds = FEEDS_NOTHING,
-		.help = "RDS connections of this transport that are in this state.",
-	};
-	static const struct counter_kind kind = { .group = GROUP_RDS, .info = &info };
-	char name[SERIES_NAME_SIZE];
-
-	text_format(name, sizeof(name), "connections_%s_%s", transport, state_names[state]);
-	tally_add(walk->set, walk->visit, &kind, name, amount);
+	row_sums_add(walk->set, walk->visit, &connections_family,
+		     (const char *const[]){ transport, state_names[state] }, amount);
 }
 
 static void count_connection(void *arg, const char *transport, enum rds_connection_state state)
@@ -200,7 +180,7 @@ static void read_connections(struct rds *self, struct visit *visit, int fd)
 	struct walk walk = { &self->connections, visit };
 	int status;
 
-	tally_begin(&self->connections);
+	row_sums_begin(&self->connections);
 	for (size_t i = 0; i < ARRAY_SIZE(modules); i++)
 		for (unsigned int state = 0; self->epoch.inodes[i] && state < RDS_STATE_COUNT;
 		     state++)
@@ -212,7 +192,7 @@ static void read_connections(struct rds *self, struct visit *visit, int fd)
 	if (status == 0)
 		status = rds_info_walk_connections(&self->table, count_connection, &walk);
 	if (succeeded(&self->connection_fault, visit, "connections", status))
-		tally_publish(&self->connections, visit, &subject);
+		row_sums_publish(&self->connections, visit, &subject);
 }
 
 static void read_rds(void *state, struct visit *visit)
@@ -220,7 +200,7 @@ static void read_rds(void *state, struct visit *visit)
 	struct rds *self = state;
 	int fd;
 
-	if (!obstacle_update(&self->obstacle, visit, GROUP_RDS, find_obstacle(self, visit)) ||
+	if (!prerequisite_update(&self->prerequisite, visit, find_missing(self, visit)) ||
 	    !fault_allows_try(&self->socket_fault))
 		return;
 	fd = rds_info_open();
@@ -242,18 +222,30 @@ static void close_rds(void *state, struct visit *visit)
 {
 	struct rds *self = state;
 
-	close_kept(&self->module_state);
-	close_kept(&self->online_cpus);
+	sysfs_file_close(&self->module_state, NULL);
+	sysfs_file_close(&self->online_cpus, NULL);
 	free(self->table.bytes);
 	counter_set_release(&self->counters, visit);
 	counter_set_release(&self->connections, visit);
 }
 
-const struct source rds_source = {
-	.name = "rds",
-	.scope = PER_HOST,
-	.groups = GROUP_BIT(GROUP_RDS),
+static const struct source source = {
+	.scope = SCOPE_HOST,
 	.state_size = sizeof(struct rds),
 	.read = read_rds,
 	.close = close_rds,
+};
+
+const struct group rds_group = {
+	.name = "rds",
+	.help = "The counters and connections of Reliable Datagram Sockets, where that module is loaded.",
+	.by_default = true,
+	.wakes_with = "module/rds",
+	.budget_ns = NS_PER_SECOND,
+	/* The sweep goes with this default group, so that it needs no thread of its own. */
+	SOURCES(&source, &trace_sweep_source),
+	.families = &connections_family,
+	.family_count = 1,
+	.list_entries = rds_counters_list,
+	.has_kernel_names = true,
 };

@@ -1,90 +1,52 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Each job's objects and driver counters, summed over the devices. A sum is reported only when
- * every device has given its part.
- */
+/* Each job's objects and driver counters, summed over the devices. */
 #include <errno.h>
 #include <stdlib.h>
 #include <time.h>
 
-#include "sets.h"
+#include "fed_devices.h"
+#include "sources.h"
 
 /* The devices are listed by another thread, which starts at the same moment. */
-#define FIRST_LISTING_TRIES 25
-#define FIRST_LISTING_PAUSE_NS (20 * NS_PER_MS)
+#define FIRST_DISCOVERY_TRIES 25
+#define FIRST_DISCOVERY_PAUSE_NS (20 * NS_PER_MS)
 
-#define KIND_BIT(kind) (1U << (kind))
-#define HELD_KIND_COUNT (OBJECT_MR + 1)
-
-#define GAUGE(kind, type, name, help)                        \
-	{                                                    \
-		{ name, name, help, type, GROUP_JOBS }, kind \
-	}
-#define QPS_IN(state, meaning) \
-	GAUGE(OBJECT_QP, TYPE_COUNT, "job_qp_" state, "The job's queue pairs that " meaning ".")
-
-static const struct {
-	struct metric metric;
-	enum object_kind kind;
-} gauges[JOB_GAUGE_COUNT] = {
-	[GAUGE_QPS] = GAUGE(OBJECT_QP, TYPE_COUNT, "job_qp", "The job's queue pairs."),
-	[GAUGE_QPS_IN_STATE] = QPS_IN("reset", "are new or have been reset"),
-	QPS_IN("init", "are initialized but not connected"),
-	QPS_IN("rtr", "are ready to receive"),
-	QPS_IN("rts", "are ready to send"),
-	QPS_IN("sqd", "are draining their send queue"),
-	QPS_IN("sqe", "have had a send error"),
-	QPS_IN("err", "have failed or been disconnected"),
-	[GAUGE_CQS] = GAUGE(OBJECT_CQ, TYPE_COUNT, "job_cq", "The job's completion queues."),
-	[GAUGE_MRS] = GAUGE(OBJECT_MR, TYPE_COUNT, "job_mr", "The job's memory regions."),
-	[GAUGE_MR_BYTES] = GAUGE(OBJECT_MR, TYPE_BYTES, "job_mr_bytes",
-				 "The lengths of the job's memory regions, added up."),
-};
-
-/* QPs come before the sets that are bound to them. */
-static const struct part {
-	enum object_kind kind;
-	const char *name;
-} parts[] = {
-	{ OBJECT_QP, "QPs" },
-	{ OBJECT_CQ, "CQs" },
-	{ OBJECT_MR, "MRs" },
-	{ OBJECT_COUNTER_SET, "counter sets" },
-};
-
-struct job_device {
-	uint32_t index;
-	bool is_listed;
-	struct holdings holdings[HELD_KIND_COUNT];
-	struct bound_sets sets;
-	struct fault faults[ARRAY_SIZE(parts)];
-	struct job_device *next;
-};
+/* For the gauges that count objects or their bytes. */
+static enum object_kind kind_behind(size_t gauge)
+{
+	if (gauge < GAUGE_CQS)
+		return OBJECT_QP;
+	if (gauge == GAUGE_CONTEXTS)
+		return OBJECT_CONTEXT;
+	return gauge == GAUGE_CQS ? OBJECT_CQ : OBJECT_MR;
+}
 
 struct jobs {
 	bool started;
-	bool gauge_selected[JOB_GAUGE_COUNT];
-	/* KIND_BITs: what the Counter option leaves of use, and what this reading lacks. */
+	/* KIND_BITs: what the Counter option leaves of use, and what this reading has sums of. */
 	unsigned int wanted;
-	unsigned int incomplete;
+	unsigned int summed;
+	bool unsized_logged;
+	bool no_contexts_logged;
 	struct fault fault;
 	struct fault stuck_fault;
 
 	struct device_views views;
 	struct job_device *devices;
+	struct fed_devices fed;
 	struct job_table table;
-	struct owners owners;
+	struct thread_jobs threads;
 };
 
-static void start(struct jobs *self, const struct options *options)
+static void start(struct jobs *self, const struct visit *visit)
 {
 	self->started = true;
-	self->wanted = KIND_BIT(OBJECT_COUNTER_SET);
-	for (size_t i = 0; i < JOB_GAUGE_COUNT; i++) {
-		self->gauge_selected[i] = options_select_metric(options, &gauges[i].metric, NULL);
-		if (self->gauge_selected[i])
-			self->wanted |= KIND_BIT(gauges[i].kind);
-	}
+	self->fed.accounts.table = &self->table;
+	/* Contexts also tell which jobs use a device that is left out. */
+	self->wanted = KIND_BIT(OBJECT_COUNTER_SET) | KIND_BIT(OBJECT_CONTEXT);
+	for (size_t i = 0; i < GAUGE_DEVICES_LEFT_OUT; i++)
+		if (visit_wants(visit, &job_families[i]))
+			self->wanted |= KIND_BIT(kind_behind(i));
 }
 
 static int not_listed_yet(void *arg, struct nlmsghdr *message)
@@ -100,9 +62,8 @@ static int list_devices(struct jobs *self, struct visit *visit)
 
 	if (status || self->views.count)
 		return status;
-	return nldev_dump(visit_netlink(visit),
-			  &(struct nldev_request){ .command = RDMA_NLDEV_CMD_GET }, not_listed_yet,
-			  NULL);
+	return nldev_dump(visit->netlink, &(struct nldev_request){ .command = RDMA_NLDEV_CMD_GET },
+			  not_listed_yet, NULL);
 }
 
 static struct job_device *device_at(struct jobs *self, uint32_t index)
@@ -112,7 +73,7 @@ static struct job_device *device_at(struct jobs *self, uint32_t index)
 	for (device = self->devices; device; device = device->next)
 		if (device->index == index)
 			return device;
-	device = calloc(1, sizeof(*device));
+	device = allocate(sizeof(*device));
 	if (device) {
 		device->index = index;
 		device->next = self->devices;
@@ -132,108 +93,111 @@ static void drop_unlisted_devices(struct jobs *self, struct visit *visit)
 			continue;
 		}
 		*link = device->next;
-		for (size_t kind = 0; kind < HELD_KIND_COUNT; kind++)
-			free(device->holdings[kind].items);
-		bound_sets_release(&device->sets, visit);
+		job_device_release(device, visit);
 		free(device);
 	}
 }
 
-static void note_removal(void *arg, int error, struct nlmsghdr *reply)
+static void explain_contexts(struct jobs *self, struct visit *visit,
+			     const struct job_device *device)
 {
-	(void)reply;
-	*(bool *)arg = error == -EINVAL;
-}
-
-static bool was_removed(struct visit *visit, uint32_t index)
-{
-	struct nldev_request request = { RDMA_NLDEV_CMD_GET,
-					 { { RDMA_NLDEV_ATTR_DEV_INDEX, index } } };
-	bool removed = false;
-
-	nldev_queue(visit_netlink(visit), &request, note_removal, &removed);
-	nldev_flush(visit_netlink(visit));
-	return removed;
-}
-
-static bool read_part(struct jobs *self, struct visit *visit, struct job_device *device,
-		      const struct device_view *view, const struct part *part)
-{
-	struct fault *fault = &device->faults[part - parts];
-	bool is_sets = part->kind == OBJECT_COUNTER_SET;
-	int status;
-
-	if (view->stuck || !fault_allows_try(fault))
-		return false;
-	if (is_sets)
-		status = bound_sets_read(&device->sets, &self->owners, view,
-					 &device->holdings[OBJECT_QP]);
-	else
-		status = holdings_read(&device->holdings[part->kind], &self->owners, view,
-				       part->kind);
-	if (status == 0)
-		fault_clear(fault, visit, "jobs: listing the %s of %s", part->name, view->name);
-	else if (!was_removed(visit, view->index))
-		fault_raise(fault, visit,
-			    "jobs: cannot list the %s of %s, so their sums are withheld: %s",
-			    part->name, view->name,
-			    is_sets && status == -EMSGSIZE
-				    ? "one has more QPs than the kernel can put in a message"
-				    : errno_text(status));
-	return status == 0;
+	if (!job_device_lacks_contexts(device) || self->no_contexts_logged ||
+	    !(self->fed.first || visit_wants(visit, &job_families[GAUGE_CONTEXTS])))
+		return;
+	self->no_contexts_logged = true;
+	visit_log(
+		visit, SEVERITY_OKAY,
+		"jobs: job_ctx is withheld and the ports' counts all go to job-other, since this kernel cannot list contexts; that needs Linux 5.13");
 }
 
 static void read_devices(struct jobs *self, struct visit *visit)
 {
+	unsigned int given = self->views.count ? 0 : self->wanted, awaited = 0;
 	const char *stuck = NULL;
 
 	for (size_t i = 0; i < self->views.count; i++) {
 		const struct device_view *view = &self->views.items[i];
 		struct job_device *device = device_at(self, view->index);
 
-		if (device)
-			device->is_listed = true;
 		if (view->stuck)
-			stuck = view->name;
-		for (const struct part *part = parts; part < parts + ARRAY_SIZE(parts); part++)
-			if (self->wanted & KIND_BIT(part->kind) &&
-			    !(device && read_part(self, visit, device, view, part)))
-				self->incomplete |= KIND_BIT(part->kind);
+			stuck = view->name.shown;
+		if (!device) {
+			awaited = self->wanted;
+			continue;
+		}
+		device->is_listed = true;
+		job_device_read(device, &self->threads, view, self->wanted);
+		explain_contexts(self, visit, device);
+		given |= device->kinds[SHARE_GIVEN];
+		awaited |= device->kinds[SHARE_AWAITED];
 	}
+	self->summed = given & ~awaited;
 	drop_unlisted_devices(self, visit);
 	if (stuck)
 		fault_raise(
 			&self->stuck_fault, visit,
-			"jobs: sums are withheld while %s is stuck; the Port option can leave it out",
+			"jobs: sums are withheld while %s is stuck or cannot be read, and go on without it if that lasts",
 			stuck);
 	else
 		fault_clear(&self->stuck_fault, visit, "jobs: asking every device");
+}
+
+/* The devices' records have only the ids of contexts, whose jobs must be found while they last. */
+static void read_contexts(struct jobs *self)
+{
+	for (size_t i = 0; i < self->views.count; i++) {
+		struct job_device *device = device_at(self, self->views.items[i].index);
+
+		if (device)
+			job_device_read_contexts(device, &self->threads, &self->views.items[i]);
+	}
 }
 
 static void add_up(struct jobs *self, struct visit *visit)
 {
 	struct job_device *device;
 
-	for (device = self->devices; device; device = device->next) {
-		for (size_t kind = 0; kind < HELD_KIND_COUNT; kind++)
-			holdings_hold_jobs(&device->holdings[kind]);
-		bound_sets_hold_jobs(&device->sets);
-	}
-	job_table_review(&self->table, visit, self->owners.now_ticks);
-	for (device = self->devices; device; device = device->next) {
-		for (enum object_kind kind = 0; kind < HELD_KIND_COUNT; kind++)
-			holdings_tally(&device->holdings[kind], &self->table, kind);
-		bound_sets_credit(&device->sets, &self->table, visit);
-	}
+	for (device = self->devices; device; device = device->next)
+		job_device_hold_jobs(device, visit, self->summed);
+	job_table_review(&self->table, visit, self->threads.lookup.now_ticks);
+	for (device = self->devices; device; device = device->next)
+		job_device_add_up(device, &self->table, visit);
 }
 
-static void publish(const struct jobs *self, struct visit *visit, struct job *job)
+static bool is_known(const struct jobs *self, const struct job_sums *sums, size_t gauge)
 {
+	enum object_kind kind = kind_behind(gauge);
+
+	if (gauge == GAUGE_DEVICES_LEFT_OUT)
+		return self->summed || sums->gauges[gauge];
+	if (gauge == GAUGE_MR_BYTES && sums->has_unsized_region)
+		return false;
+	/* All that it has may be on a device that is left out, and 0 would say that it has none. */
+	return self->summed & KIND_BIT(kind) &&
+	       (sums->gauges[object_counts[kind]] || !(sums->lacks & KIND_BIT(kind)));
+}
+
+static void explain_unsized(struct jobs *self, struct visit *visit, const struct job *job)
+{
+	if (!job->sums.has_unsized_region || self->unsized_logged ||
+	    !visit_wants(visit, &job_families[GAUGE_MR_BYTES]))
+		return;
+	self->unsized_logged = true;
+	visit_log(
+		visit, SEVERITY_OKAY,
+		"jobs: the kernel gives a memory region no length, as some drivers do for GPU memory; job_mr_bytes is withheld for jobs that have one");
+}
+
+static void publish(struct jobs *self, struct visit *visit, struct job *job)
+{
+	explain_unsized(self, visit, job);
 	for (size_t i = 0; i < JOB_GAUGE_COUNT; i++)
-		if (self->gauge_selected[i] && !(self->incomplete & KIND_BIT(gauges[i].kind)))
-			report_sample(visit, &job->subject, &gauges[i].metric, job->gauges[i]);
+		if (visit_wants(visit, &job_families[i]) && is_known(self, &job->sums, i))
+			visit_sample(visit, &job->subject,
+				     (struct metric){ &job_families[i], NULL },
+				     (union value){ job->sums.gauges[i] });
 	/* A total that stood still and then caught up would draw a calm and a spike. */
-	if (self->incomplete & KIND_BIT(OBJECT_COUNTER_SET))
+	if (!(self->summed & KIND_BIT(OBJECT_COUNTER_SET)))
 		return;
 	for (size_t i = 0; i < job->totals.count; i++)
 		job->totals.counters[i]->fresh = true;
@@ -243,7 +207,7 @@ static void publish(const struct jobs *self, struct visit *visit, struct job *jo
 
 static bool can_read(struct jobs *self, struct visit *visit)
 {
-	int tries = self->started ? 1 : FIRST_LISTING_TRIES;
+	int tries = self->started ? 1 : FIRST_DISCOVERY_TRIES;
 	int status;
 
 	if (!visit->context->is_live) {
@@ -254,9 +218,9 @@ static bool can_read(struct jobs *self, struct visit *visit)
 		return false;
 	}
 	if (!self->started)
-		start(self, visit->context->options);
+		start(self, visit);
 	while ((status = list_devices(self, visit)) == -EAGAIN && --tries)
-		nanosleep(&(struct timespec){ .tv_nsec = FIRST_LISTING_PAUSE_NS }, NULL);
+		nanosleep(&(struct timespec){ .tv_nsec = FIRST_DISCOVERY_PAUSE_NS }, NULL);
 	if (status == 0)
 		fault_clear(&self->fault, visit, "jobs: RDMA netlink");
 	else if (status != -EAGAIN && !self->fault.failures)
@@ -270,18 +234,28 @@ static bool can_read(struct jobs *self, struct visit *visit)
 static void read_jobs(void *state, struct visit *visit)
 {
 	struct jobs *self = state;
+	bool is_due = visit_is_due(visit);
 
-	if (!can_read(self, visit))
+	if ((!is_due && !fed_devices_find(&self->fed, visit)) || !can_read(self, visit))
 		return;
-	self->incomplete = 0;
-	owners_begin(&self->owners, &self->table, visit);
-	read_devices(self, visit);
-	owners_end(&self->owners);
+	thread_jobs_begin(&self->threads, &self->table, visit);
+	if (is_due)
+		read_devices(self, visit);
+	else
+		read_contexts(self);
+	thread_jobs_end(&self->threads);
+	if (fed_devices_find(&self->fed, visit))
+		fed_devices_take(&self->fed, &self->threads, &self->views, self->devices);
+	if (!is_due)
+		return;
 	add_up(self, visit);
 	for (size_t i = 0; i < self->table.count; i++)
 		if (self->table.jobs[i]->has_series)
 			publish(self, visit, self->table.jobs[i]);
 	publish(self, visit, &self->table.other);
+	/* Left to the core, this would be said only of the samples that come last. */
+	visit_counted(visit, (struct time_span){ visit->now_ns, visit_heard(visit) });
+	fed_devices_publish(&self->fed, visit, &self->views);
 }
 
 static void close_jobs(void *state, struct visit *visit)
@@ -290,15 +264,16 @@ static void close_jobs(void *state, struct visit *visit)
 
 	/* Between readings, none is marked as listed. */
 	drop_unlisted_devices(self, visit);
+	fed_devices_release(&self->fed, visit);
 	job_table_release(&self->table, visit);
 	free(self->views.items);
 }
 
 const struct source jobs_source = {
-	.name = "jobs",
-	.scope = PER_HOST,
-	.groups = GROUP_BIT(GROUP_JOBS),
+	.scope = SCOPE_HOST,
 	.state_size = sizeof(struct jobs),
+	.needs_devices = true,
+	.runs_every_cycle = true,
 	.read = read_jobs,
 	.close = close_jobs,
 };

@@ -3,11 +3,14 @@
 
 #include <endian.h>
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define ANY_CLASS 0
 #define CLASS_SA 0x03
 #define CLASS_DIRECTED_ROUTE 0x81
 #define DIRECTION_BIT 0x8000
+#define HIGHEST_CODE_WITH_A_NAME 0x7ff
 
 /* Each table ends with an entry that has no name. */
 struct code {
@@ -96,13 +99,12 @@ struct code_name completion_status_name(uint64_t status)
 		     "status", status);
 }
 
-void completion_name(char *out, size_t size, const char *user, const char *operation,
-		     uint64_t status, uint64_t vendor_err)
+struct code_name vendor_code_name(uint64_t vendor_err)
 {
-	struct code_name status_name = completion_status_name(status);
+	struct code_name name;
 
-	text_format(out, size, "%s_%s_%s_vendor_0x%" PRIx64, user, operation, status_name.text,
-		    vendor_err);
+	text_format(name.text, sizeof(name.text), "0x%" PRIx64, vendor_err);
+	return name;
 }
 
 struct code_name mad_class_name(uint64_t mgmt_class)
@@ -119,9 +121,44 @@ struct code_name mad_method_name(uint64_t mgmt_class, uint64_t method)
 	return named(look_up(methods, mgmt_class, method), "method", method);
 }
 
-struct code_name mad_status_name(uint64_t mgmt_class, uint16_t status)
+struct code_name mad_status_name(uint64_t mgmt_class, uint64_t status)
 {
 	return named(look_up(statuses, mgmt_class, status), "status", status);
+}
+
+/* A name either holds its number, or is a word for a small one. */
+static void narrow_down(const char *name, uint64_t *least, uint64_t *most)
+{
+	const char *digits = strstr(name, "0x");
+	uint64_t number = digits ? strtoull(digits, NULL, 16) : 0;
+
+	*least = MAX_OF(*least, number);
+	*most = MIN_OF(*most, digits ? number : HIGHEST_CODE_WITH_A_NAME);
+}
+
+int64_t code_named(const char *name, struct code_name (*name_of)(uint64_t number), uint64_t least,
+		   uint64_t most)
+{
+	for (narrow_down(name, &least, &most); least <= most; least++) {
+		struct code_name given = name_of(least);
+
+		if (strcmp(given.text, name) == 0)
+			return (int64_t)least;
+	}
+	return -1;
+}
+
+int64_t mad_code_named(const char *name, uint64_t mgmt_class,
+		       struct code_name (*name_of)(uint64_t mgmt_class, uint64_t number),
+		       uint64_t least, uint64_t most)
+{
+	for (narrow_down(name, &least, &most); least <= most; least++) {
+		struct code_name given = name_of(mgmt_class, least);
+
+		if (strcmp(given.text, name) == 0)
+			return (int64_t)least;
+	}
+	return -1;
 }
 
 uint16_t mad_reply_status(uint64_t mgmt_class, uint64_t field)

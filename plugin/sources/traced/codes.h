@@ -2,7 +2,7 @@
 /* Names for the numbers in MADs and completions. One that has no name is given as "class_0x42". */
 #pragma once
 
-#include "util.h"
+#include "base.h"
 
 struct code_name {
 	char text[32];
@@ -11,13 +11,22 @@ struct code_name {
 #define COMPLETION_FLUSHED 5
 
 struct code_name completion_status_name(uint64_t status);
-/* "nfs_client_recv_wr_flush_err_vendor_0xf9" */
-void completion_name(char *out, size_t size, const char *user, const char *operation,
-		     uint64_t status, uint64_t vendor_err);
+/* "0xf9" */
+struct code_name vendor_code_name(uint64_t vendor_err);
 
 struct code_name mad_class_name(uint64_t mgmt_class);
 struct code_name mad_method_name(uint64_t mgmt_class, uint64_t method);
-struct code_name mad_status_name(uint64_t mgmt_class, uint16_t status);
+struct code_name mad_status_name(uint64_t mgmt_class, uint64_t status);
+
+/*
+ * The ways back: the number that has this name, or -1. @name_of is one of the above, and the number
+ * is from @least to @most.
+ */
+int64_t code_named(const char *name, struct code_name (*name_of)(uint64_t number), uint64_t least,
+		   uint64_t most);
+int64_t mad_code_named(const char *name, uint64_t mgmt_class,
+		       struct code_name (*name_of)(uint64_t mgmt_class, uint64_t number),
+		       uint64_t least, uint64_t most);
 
 /* The status of a reply, from its tracepoint's field; 0 if it reports no error. */
 uint16_t mad_reply_status(uint64_t mgmt_class, uint64_t field);

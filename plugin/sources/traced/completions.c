@@ -1,19 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /* Work completions that failed, for the kernel users whose tracepoints carry the vendor's code. */
 #include <errno.h>
-#include <inttypes.h>
+#include <string.h>
 
 #include "codes.h"
 #include "tracer.h"
 
 #define CLIENT "nfs_client"
 #define SERVER "nfs_server"
-
-static const struct tracer_spec spec = {
-	.group = GROUP_COMPLETIONS,
-	.rare_event = "rpcrdma/xprtrdma_wc_li_wake",
-	.not_loaded = "the tracepoints of NFS over RDMA are missing; run `modprobe rpcrdma`",
-};
 
 /* Not every kernel has them all. */
 static const struct tracepoint {
@@ -39,7 +33,65 @@ static const struct tracepoint {
 	{ "rpcrdma/svcrdma_wc_reply_flush", SERVER, "reply" },
 };
 
-static const struct subject subject = { .kind = SUBJECT_HOST, .instance = "host-completions" };
+static bool is_traced(const char *user, const char *operation)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(tracepoints); i++)
+		if (strcmp(user, tracepoints[i].user) == 0 &&
+		    (!operation || strcmp(operation, tracepoints[i].operation) == 0))
+			return true;
+	return false;
+}
+
+static bool is_user(const char *const values[])
+{
+	return is_traced(values[0], NULL);
+}
+
+static bool is_flush(const char *const values[])
+{
+	return is_traced(values[0], values[1]) &&
+	       code_named(values[2], vendor_code_name, 0, UINT32_MAX) >= 0;
+}
+
+static bool is_failure(const char *const values[])
+{
+	int64_t status = code_named(values[3], completion_status_name, 1, UINT32_MAX);
+
+	return status >= 0 && status != COMPLETION_FLUSHED && is_flush(values);
+}
+
+enum {
+	FAILURE,
+	FLUSH,
+	FAILURE_SUM,
+	FLUSH_SUM,
+	DROPPED,
+};
+
+#define KIND_HELP "Work requests that completed with this status and vendor code."
+
+/* The sums exist from the start, so that the first error of any kind is a rise in some series. */
+static const struct family families[] = {
+	[FAILURE] = { .name = "{user}_{operation}_{status}_vendor_{code}", .help = KIND_HELP,
+		.scope = SCOPE_HOST, .type = TYPE_ERRORS,
+		.labels = LABELS("user", "operation", "code", "status"), .has_values = is_failure, },
+	[FLUSH] = { .name = "{user}_{operation}_wr_flush_err_vendor_{code}", .help = KIND_HELP,
+		.scope = SCOPE_HOST, .type = TYPE_ERRORS, .role = ROLE_FLUSH,
+		.labels = LABELS("user", "operation", "code"), .has_values = is_flush, },
+	[FAILURE_SUM] = { .name = "{user}_failed", .help = "This user's error completions other than flushes.",
+		.scope = SCOPE_HOST, .type = TYPE_DERIVE, .labels = LABELS("user"), .has_values = is_user, },
+	[FLUSH_SUM] = { .name = "{user}_flushed", .help = "This user's work requests that were flushed, as at every disconnect.",
+		.scope = SCOPE_HOST, .type = TYPE_DERIVE, .labels = LABELS("user"), .has_values = is_user, },
+	[DROPPED] = DROPPED_EVENTS_FAMILY("completions", SCOPE_HOST),
+};
+
+static const struct tracer_spec spec = {
+	.dropped = &families[DROPPED],
+	.rare_event = "rpcrdma/xprtrdma_wc_li_wake",
+	.not_loaded = "the tracepoints of NFS over RDMA are missing; run `modprobe rpcrdma`",
+};
+
+static const struct subject subject = { .scope = SCOPE_HOST, .safe_name = "completions" };
 
 struct completions {
 	struct tracer tracer;
@@ -62,70 +114,58 @@ static void start(struct completions *self, struct visit *visit)
 {
 	if (!tracer_start(&self->tracer, visit, &spec))
 		return;
-	tally_restart(&self->set, "");
+	counter_set_restart(&self->set, "");
 	for (size_t i = 0; i < ARRAY_SIZE(tracepoints); i++) {
 		struct histogram histogram = histogram_of(&tracepoints[i]);
 		int status = trace_instance_add(&self->tracer.instance, &histogram);
 
+		visit_heard(visit);
 		self->is_traced[i] = status == 0;
 		if (status && status != -ENOENT) {
-			tracer_succeeded(&self->tracer, visit, &spec, status);
-			tracer_stop(&self->tracer, visit, &spec);
+			tracer_succeeded(&self->tracer, visit, status);
+			tracer_stop(&self->tracer, visit);
 			return;
 		}
 	}
 }
 
-/* These exist from the start, so that the first error of any kind is a rise in some series. */
 static void add_to_sum(const struct walk *walk, bool flushed, uint64_t amount)
 {
-	static const struct counter_info infos[] = {
-		TRACED_COUNTER(TYPE_DERIVE, "This user's error completions other than flushes."),
-		TRACED_COUNTER(
-			TYPE_DERIVE,
-			"This user's work requests that were flushed, as at every disconnect."),
-	};
-	struct counter_kind kind = { .group = GROUP_COMPLETIONS, .info = &infos[flushed] };
-	char name[SERIES_NAME_SIZE];
-
-	text_format(name, sizeof(name), "%s_%s", walk->tracepoint->user,
-		    flushed ? "flushed" : "failed");
-	tally_add(walk->set, walk->visit, &kind, name, amount);
+	row_sums_add(walk->set, walk->visit, &families[flushed ? FLUSH_SUM : FAILURE_SUM],
+		     &walk->tracepoint->user, amount);
 }
 
 static void count_row(void *arg, const struct histogram_row *row)
 {
-	static const struct counter_info info = TRACED_COUNTER(
-		TYPE_ERRORS, "Work requests that completed with this status and vendor code.");
-	static const struct counter_kind kind = { .group = GROUP_COMPLETIONS, .info = &info };
 	const struct walk *walk = arg;
 	const struct tracepoint *tracepoint = walk->tracepoint;
 	struct code_name status = completion_status_name(row->keys[0]);
+	struct code_name code = vendor_code_name(row->keys[1]);
+	const char *const values[] = { tracepoint->user, tracepoint->operation, code.text,
+				       status.text };
 	bool flushed = row->keys[0] == COMPLETION_FLUSHED;
-	char name[SERIES_NAME_SIZE];
 	struct counter *counter;
 	size_t known;
 
 	add_to_sum(walk, flushed, row->hits);
 	known = walk->set->count;
-	completion_name(name, sizeof(name), tracepoint->user, tracepoint->operation, row->keys[0],
-			row->keys[1]);
-	counter = tally_add(walk->set, walk->visit, &kind, name, row->hits);
+	counter = row_sums_add(walk->set, walk->visit, &families[flushed ? FLUSH : FAILURE], values,
+			       row->hits);
 	if (!counter || walk->set->count == known || flushed)
 		return;
 	counter_set_settle(walk->set, walk->visit);
 	if (counter->selected)
-		report_event(walk->visit, SEVERITY_WARNING, &subject, &counter->metric,
-			     "%s: first %s completion with status %s and vendor_err 0x%" PRIx64,
-			     tracepoint->user, tracepoint->operation, status.text, row->keys[1]);
+		visit_notify(walk->visit, SEVERITY_WARNING, &subject, counter->metric,
+			     "%s: first %s completion with status %s and vendor_err %s",
+			     tracepoint->user, tracepoint->operation, status.text, code.text);
 }
 
 static int count_all(struct completions *self, struct visit *visit)
 {
 	struct trace_instance *instance = &self->tracer.instance;
-	uint64_t dropped = 0;
+	uint64_t dropped = 0, began_ns = visit_heard(visit);
 
-	tally_begin(&self->set);
+	row_sums_begin(&self->set);
 	for (size_t i = 0; i < ARRAY_SIZE(tracepoints); i++) {
 		struct histogram histogram = histogram_of(&tracepoints[i]);
 		struct walk walk = { &self->set, visit, &tracepoints[i] };
@@ -142,8 +182,9 @@ static int count_all(struct completions *self, struct visit *visit)
 		if (status)
 			return status;
 	}
-	tracer_tally_drops(&self->tracer, visit, &spec, &self->set, dropped);
-	tally_publish(&self->set, visit, &subject);
+	visit_counted(visit, (struct time_span){ began_ns, visit_heard(visit) });
+	tracer_add_drops(&self->tracer, visit, &spec, &self->set, dropped);
+	row_sums_publish(&self->set, visit, &subject);
 	return 0;
 }
 
@@ -160,24 +201,31 @@ static void read_completions(void *state, struct visit *visit)
 	/* Also when the last device has just gone, which fails all that was in flight. */
 	status = count_all(self, visit);
 	if (status != -EAGAIN)
-		tracer_succeeded(&self->tracer, visit, &spec, status);
+		tracer_succeeded(&self->tracer, visit, status);
 	if (!possible || status == -ESRCH)
-		tracer_stop(&self->tracer, visit, &spec);
+		tracer_stop(&self->tracer, visit);
 }
 
 static void close_completions(void *state, struct visit *visit)
 {
 	struct completions *self = state;
 
-	tracer_stop(&self->tracer, visit, &spec);
+	tracer_stop(&self->tracer, visit);
 	counter_set_release(&self->set, visit);
 }
 
-const struct source completions_source = {
-	.name = "completions",
-	.scope = PER_HOST,
-	.groups = GROUP_BIT(GROUP_COMPLETIONS),
+static const struct source source = {
+	.scope = SCOPE_HOST,
 	.state_size = sizeof(struct completions),
 	.read = read_completions,
 	.close = close_completions,
+};
+
+const struct group completions_group = {
+	.name = "completions",
+	.help = "Failed work requests of NFS over RDMA, by status and vendor code. It needs root.",
+	.budget_ns = 2 * NS_PER_SECOND,
+	.counts_from_zero = true,
+	SOURCES(&trace_sweep_source, &source),
+	FAMILIES(families),
 };

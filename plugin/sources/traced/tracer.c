@@ -2,6 +2,7 @@
 #include "tracer.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 static int stop_at_first(void *arg, const char *name, uint64_t inode)
 {
@@ -9,20 +10,34 @@ static int stop_at_first(void *arg, const char *name, uint64_t inode)
 	return -EEXIST;
 }
 
-static const char *find_obstacle(const struct tracer *tracer, const struct context *context,
-				 const struct tracer_spec *spec)
+static const char *find_hazard(const char *root, const struct tracer_spec *spec)
+{
+	const struct trace_hazard *hazard = spec->hazard;
+	int found = hazard ? tracefs_has_field(root, hazard->event, hazard->field) : 0;
+
+	if (found == -ENOENT)
+		return spec->not_loaded;
+	if (found < 0)
+		return "a tracepoint's format file cannot be read, so it may be unsafe to enable; allow reading /sys/kernel/tracing/events";
+	return found ? hazard->refusal : NULL;
+}
+
+static const char *find_missing(const struct tracer *tracer, const struct context *context,
+				const struct tracer_spec *spec)
 {
 	const char *root = context->options->sysfs_root;
-	struct sysfs_dir devices = { root, SYSFS_NO_PORT, "class/infiniband" };
+	struct sysfs_dir devices = sysfs_dir_under(root, "class/infiniband");
 	int status;
 
 	if (!context->is_live)
-		return OBSTACLE_SAVED_TREE;
+		return MISSING_LIVE_HOST;
 	switch (tracer->instance.is_open ? 0 : tracefs_check(root, spec->rare_event)) {
 	case -ENODEV:
 		return "tracefs is not mounted; run `mount -t tracefs tracefs /sys/kernel/tracing`";
 	case -EACCES:
-		return "no permission to use /sys/kernel/tracing; run as root";
+		return geteuid()
+			       ? "no permission to use /sys/kernel/tracing; run as root"
+			       : "a security policy forbids using /sys/kernel/tracing; under SELinux, allow tracefs as install.md describes";
 	case -EROFS:
 		return "/sys/kernel/tracing is read-only; add /sys/kernel/tracing/instances to the service's ReadWritePaths, or remount it writable";
 	case -EPERM:
@@ -38,28 +53,31 @@ static const char *find_obstacle(const struct tracer *tracer, const struct conte
 	status = sysfs_list(&devices, stop_at_first, NULL);
 	if (status == 0 || status == -ENOENT)
 		return "there is no RDMA device; load the adapter's driver";
-	return NULL;
+	return tracer->instance.is_open ? NULL : find_hazard(root, spec);
 }
 
 bool tracer_is_possible(struct tracer *tracer, struct visit *visit, const struct tracer_spec *spec)
 {
-	return obstacle_update(&tracer->obstacle, visit, spec->group,
-			       find_obstacle(tracer, visit->context, spec));
+	return prerequisite_update(&tracer->prerequisite, visit,
+				   find_missing(tracer, visit->context, spec));
 }
 
 bool tracer_start(struct tracer *tracer, struct visit *visit, const struct tracer_spec *spec)
 {
-	const char *root = visit->context->options->sysfs_root, *name = group_names[spec->group];
+	const char *root = visit->context->options->sysfs_root, *name = visit_group(visit)->name;
 	int status;
 
 	if (!fault_allows_try(&tracer->fault))
 		return false;
+	visit_owe_cleanup(visit);
+	visit_allow_wait(visit, TRACE_REMOVAL_NS);
 	tracefs_sweep(root);
 	status = trace_instance_open(&tracer->instance, root, name, spec->rare_event);
+	visit_heard(visit);
 	if (status)
-		return tracer_succeeded(tracer, visit, spec, status);
+		return tracer_succeeded(tracer, visit, status);
 	if (tracer->instance.keeps_buffer && !tracer->buffer_mentioned)
-		report_log(
+		visit_log(
 			visit, SEVERITY_OKAY,
 			"%s: its trace instance keeps an unused buffer for each CPU, since on this kernel shrinking it would shrink other users' too",
 			name);
@@ -67,22 +85,24 @@ bool tracer_start(struct tracer *tracer, struct visit *visit, const struct trace
 	return true;
 }
 
-void tracer_stop(struct tracer *tracer, struct visit *visit, const struct tracer_spec *spec)
+void tracer_stop(struct tracer *tracer, struct visit *visit)
 {
 	struct trace_instance before = tracer->instance;
-	int status = trace_instance_close(&tracer->instance);
+	int status;
 
+	visit_allow_wait(visit, TRACE_REMOVAL_NS);
+	status = trace_instance_close(&tracer->instance);
+	visit_heard(visit);
 	if (status)
-		report_log(
+		visit_log(
 			visit, SEVERITY_WARNING,
 			"%s: cannot remove its trace instance (%s); run `rmdir /sys/kernel/tracing/instances/%s`",
-			group_names[spec->group], errno_text(status), before.name);
+			visit_group(visit)->name, errno_text(status), before.name);
 }
 
-bool tracer_succeeded(struct tracer *tracer, struct visit *visit, const struct tracer_spec *spec,
-		      int status)
+bool tracer_succeeded(struct tracer *tracer, struct visit *visit, int status)
 {
-	const char *name = group_names[spec->group];
+	const char *name = visit_group(visit)->name;
 
 	if (status == -ESRCH)
 		fault_raise(&tracer->fault, visit,
@@ -96,21 +116,14 @@ bool tracer_succeeded(struct tracer *tracer, struct visit *visit, const struct t
 	return status == 0;
 }
 
-void tracer_tally_drops(struct tracer *tracer, struct visit *visit, const struct tracer_spec *spec,
-			struct counter_set *set, uint64_t dropped)
+void tracer_add_drops(struct tracer *tracer, struct visit *visit, const struct tracer_spec *spec,
+		      struct counter_set *set, uint64_t dropped)
 {
-	static const struct counter_info info = TRACED_COUNTER(
-		TYPE_DERIVE,
-		"Events that went uncounted because the kernel's table had no room for their kind.");
-	struct counter_kind kind = { .group = spec->group, .info = &info };
-	char name[SERIES_NAME_SIZE];
-
-	text_format(name, sizeof(name), "%s_dropped_events", group_names[spec->group]);
-	tally_add(set, visit, &kind, name, dropped);
+	row_sums_add(set, visit, spec->dropped, NULL, dropped);
 	if (dropped && !tracer->drops_logged)
-		report_log(
+		visit_log(
 			visit, SEVERITY_WARNING,
 			"%s: a table in the kernel is full, so events of further kinds are counted only in %s; a restart empties it",
-			group_names[spec->group], name);
+			visit_group(visit)->name, spec->dropped->name);
 	tracer->drops_logged |= dropped > 0;
 }
