@@ -1,4 +1,5 @@
-# For the Prometheus server: add this job to scrape_configs, with your nodes as its targets.
+# For the Prometheus server, with write_prometheus; scrape.yml is for rdmastat, which is recommended.
+# Add this job to scrape_configs, with your nodes as its targets.
 scrape_configs:
   - job_name: collectd
     static_configs:
