@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: MIT
 """The monitors being compared, each behind the same few calls."""
+import collections
+import functools
+import os
 import re
 import time
 from pathlib import Path
 
-from lab import Collectd
+from lab import BUILD, Collectd
 from lab.common import thread_names
-from lab.servers import LOOPBACK, PROGRAMS, NodeExporter
+from lab.servers import InfinibandCollector
 
 SAME_SERIES = 'Naming "infiniband"\nCollect "port"'
 USUAL_LIMIT = ["prlimit", "--nofile=1024"]
@@ -17,15 +20,27 @@ def thread_seconds(pid, wanted):
                for thread, name in thread_names(pid).items() if wanted(name)) / 1e9
 
 
-class InCollectd:
-    """The stock plugin if `options` is None, and otherwise ours."""
+def guest_seconds():
+    """The time that any task has run on any CPU, but for this script."""
+    lines = [line.split() for line in Path("/proc/schedstat").read_text().splitlines()]
+    return (sum(int(words[7]) for words in lines if words[0].startswith("cpu")) / 1e9
+            - thread_seconds(os.getpid(), lambda name: True))
 
-    def __init__(self, options, ports, interval):
+
+def private_kib(pid):
+    return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
+class InCollectd:
+    """The stock plugin if `options` is None, and otherwise the plugin in `library`."""
+
+    def __init__(self, options, ports, interval, library=BUILD / "rdma.so"):
         self.ports, self.interval, self.ours = ports, interval, options is not None
-        self.plugin = "rdma" if options == "" else "infiniband"
+        self.own_plugin = library.stem
+        self.plugin = self.own_plugin if options == "" else "infiniband"
         self.state = "gauge-state" if options == "" else "ib_state"
         self.daemon = Collectd(options, extra="" if self.ours else "LoadPlugin infiniband",
-                               interval=interval, prefix=USUAL_LIMIT)
+                               interval=interval, prefix=USUAL_LIMIT, library=library)
 
     def __enter__(self):
         self.pid = self.daemon.__enter__().pid
@@ -53,13 +68,14 @@ class InCollectd:
 
     def results(self, start, end):
         """Port readings, value lists, and seconds of wall time for each cycle, in a stretch."""
+        # Series that come less often than every cycle, as those of `info` do, are not counted.
         times = {name: [sample.time for sample in self.daemon.samples(name, self.plugin)
-                        if start < sample.time < end]
+                        if start < sample.time < end and sample.interval < 1.5 * self.interval]
                  for name in self.daemon.series(self.plugin) if not name.startswith("host-")}
         readings = sum(len(times[name]) for name in self._states())
         if self.ours:
             walls = [sample.value / 1e6 for sample
-                     in self.daemon.samples("host-self/gauge-cycle_microseconds")
+                     in self.daemon.samples("host-self/gauge-cycle_microseconds", self.own_plugin)
                      if start < sample.time < end]
         else:
             # From its first value to its last, which leaves out its search for ports.
@@ -67,21 +83,12 @@ class InCollectd:
         return readings, sum(map(len, times.values())), walls
 
 
-class InfinibandExporter(NodeExporter):
+class InfinibandExporter(InfinibandCollector):
     """node_exporter's infiniband collector, scraped once an interval."""
 
     def __init__(self, ports, interval):
-        super().__init__(None)
+        super().__init__()
         self.ports, self.interval, self._scrapes = ports, interval, []
-
-    def _commands(self):
-        return [[PROGRAMS / "prometheus-node-exporter", "--collector.disable-defaults",
-                 "--collector.infiniband", "--web.disable-exporter-metrics",
-                 f"--web.listen-address={LOOPBACK}:{self.port}"]]
-
-    @property
-    def pid(self):
-        return self._processes[0].pid
 
     def await_gap(self):
         self._scrapes.clear()
@@ -101,11 +108,26 @@ class InfinibandExporter(NodeExporter):
                 [float(wall) for wall in walls])
 
 
+# `make` takes the number of ports and the interval.
+Contender = collections.namedtuple("Contender", "title make most_ports", defaults=[float("inf")])
+
+
+def in_collectd(options, **keywords):
+    return functools.partial(InCollectd, options, **keywords)
+
+
+def other_build(name, folder):
+    """Our defaults, as another build has them."""
+    return Contender(f"{name}, defaults", in_collectd("", library=folder / "rdma.so"))
+
+
 CONTENDERS = {
-    "stock plugin": lambda *size: InCollectd(None, *size),
-    "node_exporter": InfinibandExporter,
-    "ours, same series": lambda *size: InCollectd(SAME_SERIES, *size),
-    "ours, same by sysfs": lambda *size: InCollectd(f'{SAME_SERIES}\nPortCounterSource "sysfs"',
-                                                    *size),
-    "ours, defaults": lambda *size: InCollectd("", *size),
+    "stock": Contender("stock plugin", in_collectd(None)),
+    "node_exporter": Contender("node_exporter", InfinibandExporter),
+    "same": Contender("ours, same series", in_collectd(SAME_SERIES)),
+    "sysfs": Contender("ours, same by sysfs",
+                       in_collectd(f'{SAME_SERIES}\nPortCounterSource "sysfs"')),
+    "defaults": Contender("ours, defaults", in_collectd("")),
+    # It reads every port by MAD, and libibumad reaches no more.
+    "bare": Contender("bare plugin", in_collectd("", library=BUILD / "bench/bare.so"), 64),
 }

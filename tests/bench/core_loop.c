@@ -9,28 +9,29 @@
 #include <stdlib.h>
 
 #include "collector.h"
+#include "groups.h"
 
-struct tally {
+struct totals {
 	uint64_t samples;
 	uint64_t devices;
 };
 
 static void count_sample(void *host, const struct sample *sample, const struct sample_time *time)
 {
-	struct tally *tally = host;
+	struct totals *totals = host;
 
 	(void)time;
-	tally->samples++;
-	if (sample->metric == &fixed_metrics[METRIC_DEVICES])
-		tally->devices = sample->value;
+	totals->samples++;
+	if (sample->metric.family == &self_families[SELF_DEVICES])
+		totals->devices = sample->value.integer;
 }
 
 int main(void)
 {
-	struct tally tally = { 0 };
-	const struct sink sink = { .sample = count_sample, .host = &tally };
+	struct totals totals = { 0 };
+	const struct sink sink = { .sample = count_sample, .host = &totals };
 	struct error error;
-	struct options *options = options_new(&error);
+	struct options *options = options_new(&builtin_groups, &error);
 	struct collector *collector =
 		options ? collector_new(options, 10 * NS_PER_SECOND, NS_PER_MINUTE) : NULL;
 	char line[32];
@@ -42,7 +43,7 @@ int main(void)
 			collector_read_devices(collector, &sink);
 			collector_read_host(collector, &sink);
 		}
-		printf("%" PRIu64 " %" PRIu64 " %zu\n", tally.devices, tally.samples,
+		printf("%" PRIu64 " %" PRIu64 " %zu\n", totals.devices, totals.samples,
 		       mallinfo2().uordblks);
 		fflush(stdout);
 	}

@@ -1,14 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#include "core/catalog_layer.h"
+#include "core/counters/catalog_layer.h"
 #include "fuzz.h"
-
-const char *__lsan_default_suppressions(void);
-
-/* libconfig 1.5 loses the string that it was scanning when it meets a syntax error. */
-const char *__lsan_default_suppressions(void)
-{
-	return "leak:libconfig.so\n";
-}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

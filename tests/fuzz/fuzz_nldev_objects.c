@@ -18,7 +18,7 @@ static int on_object(void *arg, const struct nldev_object *object)
 {
 	uint32_t first = nldev_set_first_qp(object);
 
-	assert(object->port <= MAX_PORT_NUMBER);
+	assert(object->port <= MAX_UPLINK_NUMBER);
 	assert(!object->module || strlen(object->module) < *(size_t *)arg);
 	assert(!first || nldev_set_has_qp(object, first));
 	nldev_parse_counter_table(object->counters, on_value, arg);

@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 /* The input is a key and its values, one on each line. */
 #include "fuzz.h"
-#include "options.h"
+#include "groups.h"
+#include "port_group.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	/* Without a catalog, which is slow to load and has its own fuzzer. */
-	struct options *options = calloc(1, sizeof(*options));
+	static const struct device_name name = { .kernel = "mlx5_0", .shown = "ib0" };
+	struct subject port = subject_of_port(&name, 1);
+	struct error error = { "" };
+	struct options *options = options_new(&builtin_groups, &error);
 	char *text = fuzz_text(data, size), *rest = text;
 	const char *key = strsep(&rest, "\n"), *values[4];
-	struct error error = { "" };
 	size_t count = 0;
 
 	if (!options)
@@ -20,9 +22,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (strcasecmp(key, "Catalog") != 0 && strcasecmp(key, "SysfsRoot") != 0 &&
 	    options_set(options, key, values, count, &error) && !error.text[0])
 		abort();
-	options_select_port(options, "mlx5_0", 1);
-	options_select_metric(options, &fixed_metrics[METRIC_RX_BYTES], NULL);
-	options_expected_rate(options, "mlx5_0", 1);
+	options_select_port(options, &name, 1);
+	options_select_metric(options, (struct metric){ &port_families[TRAFFIC_RX_BYTES], NULL });
+	port_expected_rate(options, &port);
 	options_free(options);
 	free(text);
 	return 0;

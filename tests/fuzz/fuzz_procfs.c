@@ -4,9 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sources/jobs/identity.h"
+#include "job_identity.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* A cgroup whose name ends in "u" is a user's, and one that ends in "x" is not in sight. */
+static bool stat_cgroup(const struct cgroup *cgroup, size_t length, struct stat *status)
+{
+	assert(length > 0 && length <= strlen(cgroup->path));
+	*status = (struct stat){ .st_uid = cgroup->path[length - 1] == 'u' ? 1000 : 0 };
+	return cgroup->path[length - 1] != 'x';
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -22,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	procfs_parse_stat(text, &status);
 	count = procfs_parse_cgroups(text, cgroups, ARRAY_SIZE(cgroups));
-	if (count > 0 && job_identify(&options, cgroups, (size_t)count, &identity)) {
+	if (count > 0 && job_identify(&options, cgroups, (size_t)count, stat_cgroup, &identity)) {
 		assert(identity.id[0]);
 		assert(identity.path_length <= strlen(identity.cgroup->path));
 	}

@@ -1,32 +1,16 @@
 /* SPDX-License-Identifier: MIT */
-/* The input is a command line of NUL-separated words, and each word a name to be printed. */
+/* The input is a command line of NUL-separated words, and each word a name to print and explain. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "collector.h"
+#include "quoting.h"
 #include "rdmastat/command.h"
-#include "rdmastat/text.h"
+#include "rdmastat/spellings.h"
 
 #define MAX_WORDS 16
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-struct catalog *__real_catalog_new(struct error *error);
-struct catalog *__wrap_catalog_new(struct error *error);
-void __wrap_catalog_free(struct catalog *catalog);
-
-/* One catalog serves every run: parsing it would take nearly all the time. */
-struct catalog *__wrap_catalog_new(struct error *error)
-{
-	static struct catalog *shared;
-
-	if (!shared)
-		shared = __real_catalog_new(error);
-	return shared;
-}
-
-void __wrap_catalog_free(struct catalog *catalog)
-{
-	(void)catalog;
-}
 
 static void check_quoting(const char *word)
 {
@@ -49,6 +33,22 @@ static void check_quoting(const char *word)
 	free(quoted);
 }
 
+static const struct family family = { .name = "{a}_{b}_x{c}", .labels = LABELS("a", "b", "c") };
+
+static void read_as_a_name(const char *word)
+{
+	struct known_series known = { &self_group,
+				      &(struct family_entry){ .metric.family = &family }, false };
+	struct wanted_name wanted;
+
+	for (unsigned int i = 0; wanted_name_read(&wanted, word, i); i++) {
+		struct label_values *labels;
+
+		wanted_name_matches(&wanted, &known, &labels);
+		free(labels);
+	}
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = calloc(1, size + 1), *words[MAX_WORDS + 1] = { "rdmastat" };
@@ -61,8 +61,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	memcpy(text, data, size);
 	for (char *word = text; word < text + size && count < MAX_WORDS; word += strlen(word) + 1) {
 		check_quoting(word);
+		read_as_a_name(word);
 		/* These would open whatever file the input names. */
-		if (!strstr(word, "--catalog") && !strstr(word, "--sysfs-root"))
+		if (!strstr(word, "--catalog") && !strstr(word, "--profile") &&
+		    !strstr(word, "--sysfs-root"))
 			words[count++] = word;
 	}
 	command_parse(&command, count, words, &error);

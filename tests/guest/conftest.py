@@ -5,12 +5,19 @@ import os
 
 import pytest
 
-from lab import SimDevice, SoftRoce, run
+from lab import Network, SimCard, SimDevice, SoftRoce, run
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: left to `make test-all`")
+    config.addinivalue_line("markers", "sub_devices: needs a kernel that has them")
 
 
 def pytest_runtest_setup(item):
     if "GUEST_KERNEL" not in os.environ:
         pytest.exit("these tests load kernel modules: run them with tests/guest/pytest", 2)
+    if item.get_closest_marker("sub_devices") and os.environ["GUEST_KERNEL"] == "6.1":
+        pytest.skip("Linux 6.1 has no sub-devices")
 
 
 @pytest.fixture
@@ -29,6 +36,20 @@ def sim():
             device.release()
     for device in devices:
         device.close()
+
+
+@pytest.fixture
+def net(sim):
+    """Make interfaces, bonds and VLANs. They go before the devices, which may need the RTNL."""
+    with Network() as network:
+        yield network
+
+
+@pytest.fixture
+def pci():
+    """Make SimCards that go with the test."""
+    with contextlib.ExitStack() as cards:
+        yield lambda **description: cards.enter_context(SimCard(**description))
 
 
 @pytest.fixture

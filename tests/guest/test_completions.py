@@ -75,7 +75,7 @@ def test_nfs_errors_match_the_kernels_own_trace():
 
 def test_doctor_only_notes_the_flushes_of_an_unmount():
     def verdict():
-        with Repeating("doctor", "--collect", "+completions", 2) as doctor:
+        with Repeating("doctor", "--verbose", "--collect", "+completions", 2) as doctor:
             while doctor.process.poll() is None:
                 with nfs_mount(rxe.addresses[0]):
                     pass

@@ -1,19 +1,27 @@
 # SPDX-License-Identifier: MIT
 """What each setting of the systemd drop-in allows, under a real service manager."""
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
-from lab import CHECKOUT, LAB_ROOT, Collectd, run, wait_until
+from lab import CHECKOUT, LAB_ROOT, Collectd, run
+from lab.modules import Qsfp
+from lab.simhca import vpd_with
 from lab.snippets import drop_in
 from lab.stack import unload
+from lab.systemd import capabilities, manager_cgroup
+from lab.watch import PROCESSES, Page
+
+pytestmark = pytest.mark.slow
 
 PORT = "sim0-port1"
 EVERYTHING = """
-Collect "+cm" "+jobs" "+mad" "+completions"
+Collect "+cm" "+jobs" "+mad" "+completions" "+optics" "+verbs"
 OptionalCounter "extra"
 JobMinAge 0
+VerbsSocket "{runtime}/collectd-rdma/verbs"
 """
 BY_MAD, BY_SYSFS = 1, 2
 CAP_NET_ADMIN = 1 << 12
@@ -23,6 +31,10 @@ class Service(Collectd):
     def _reachable(self, path):
         """Without capabilities, even root may not be allowed into the checkout."""
         return Path(shutil.copy(path, self.folder))
+
+    def _configuration(self):
+        """A user's manager makes its RuntimeDirectory there, and not in /run."""
+        return super()._configuration().replace("{runtime}", str(self.folder))
 
     def _prepare(self, mode):
         """Changing the user is left to systemd."""
@@ -37,12 +49,6 @@ def service(sim, tmp_path):
     device = sim(counters={"out_of_buffer": 3}, optional_counters=["extra"], user_verbs=True)
     device.set_pma(symbol_error=7)
     device.hold_verbs(qps=2)
-    cgroup, booted = Path("/sys/fs/cgroup/drop-in"), Path("/run/systemd")
-    cgroup.mkdir()
-    # What systemd leaves at boot, and a user's manager relies on.
-    for folder in "system", "inaccessible/dir":
-        (booted / folder).mkdir(parents=True)
-    (booted / "inaccessible/reg").touch(0)
 
     def make(text, user=None):
         (tmp_path / "rdma.conf").write_text(text)
@@ -50,19 +56,10 @@ def service(sim, tmp_path):
             CHECKOUT / "tests/lab/under-systemd", LAB_ROOT / "lib/systemd/systemd", cgroup,
             tmp_path / "rdma.conf"])
 
-    yield make
-    (cgroup / "cgroup.kill").write_text("1")
-    wait_until(lambda: "populated 0" in (cgroup / "cgroup.events").read_text())
-    for folder in sorted(cgroup.glob("**"), reverse=True):
-        folder.rmdir()
-    shutil.rmtree(booted)
+    with manager_cgroup() as cgroup:
+        yield make
     unload("rds")
     unload("rpcrdma")
-
-
-def capabilities(collectd):
-    status = Path(f"/proc/{collectd.pid}/status").read_text()
-    return int(status.partition("CapEff:")[2].split()[0], 16)
 
 
 def assert_unprivileged_groups_work(collectd):
@@ -72,17 +69,27 @@ def assert_unprivileged_groups_work(collectd):
     collectd.wait_for("sim0/count-qp")
     collectd.wait_for("host-rds/derive-recv_delivered")
     collectd.wait_until(lambda: any(name.startswith("job-") for name in collectd.series()))
+    collectd.wait_for(PROCESSES)
+    page = Page().offer(collectd.folder / "collectd-rdma/verbs")
+    page.set_kind(0, 12, 0)
+    collectd.wait_for_notification(rf"status 12.* process {os.getpid()} \(python")
     assert "jobs: cannot" not in collectd.log
     assert "jobs: /proc is not" not in collectd.log
 
 
-def test_as_shipped(service):
+def test_as_shipped(service, sim, net):
+    # Only ethtool's netlink gives this rate, and only root may read the VPD.
+    sim("roce", interfaces={1: net.interface("fast0", speed=400000)}, takes_rtnl=True)
+    sim("board", driver="mlx5_core", vpd=vpd_with(VA="SMDL=SW_MNG"))
     with service(drop_in()) as collectd:
         assert_unprivileged_groups_work(collectd)
+        collectd.wait_for("roce-port1/gauge-link_rate", 400e9)
+        collectd.wait_for("board-port1/gauge-role_nvswitch_management", 1)
         collectd.wait_for(f"{PORT}/gauge-counter_source", BY_MAD)
-        collectd.wait_for_log("needs CAP_NET_ADMIN")
+        collectd.wait_for_log("this needs CAP_NET_ADMIN")
+        collectd.wait_for_log("optics cannot be collected: reading a module needs CAP_NET_ADMIN")
         collectd.wait_for_log("ReadWritePaths")
-        assert capabilities(collectd) == 0
+        assert capabilities(collectd.pid) == 0
 
 
 def test_tracing_needs_no_capability_and_mads_need_their_device(service):
@@ -95,14 +102,30 @@ def test_tracing_needs_no_capability_and_mads_need_their_device(service):
 
         collectd.wait_until(traced, "a MAD to be counted")
         assert "cannot be collected" not in collectd.log
-        assert capabilities(collectd) == 0
+        collectd.wait_cycles(4)
+        assert collectd.log.count("a device policy or SELinux forbids opening") == 1
+        assert capabilities(collectd.pid) == 0
 
 
-def test_another_user_with_optional_counters(service):
+def test_another_user_with_optional_counters_and_optics(service, sim, net):
+    interface = net.interface("eth0")
+    Qsfp().plug_into(interface)
+    sim("roce", interfaces={1: interface})
     text = drop_in("User", "Capabilit").replace("User=collectd", "User=nobody")
     with service(text, "nobody") as collectd:
         assert_unprivileged_groups_work(collectd)
         collectd.wait_for(f"{PORT}/derive-extra")
+        collectd.wait_for("roce-port1/gauge-optics_temperature", 41.5)
         collectd.wait_for(f"{PORT}/gauge-counter_source", BY_SYSFS)
         collectd.wait_for_log("run as root")
-        assert capabilities(collectd) == CAP_NET_ADMIN
+        assert capabilities(collectd.pid) == CAP_NET_ADMIN
+
+
+def test_umad_stays_forbidden_if_its_module_comes_after_the_service(service):
+    """This manager has no modprobe@.service, as systemd 239 has none."""
+    run("rmmod", "ib_umad")
+    with service(drop_in()) as collectd:
+        collectd.wait_for(f"{PORT}/gauge-counter_source", BY_SYSFS)
+        run("modprobe", "ib_umad")
+        collectd.wait_for_log("a service must start after ib_umad is loaded")
+        assert collectd.fresh_cycle()[f"{PORT}/gauge-counter_source"] == BY_SYSFS

@@ -141,7 +141,8 @@ def test_owners_are_mapped_without_privilege(sim, cgroups):
 
 
 def hold_by_threads(pipe, procs):
-    """In a child: a CQ and an MR made by a thread that has ended, on the main thread's context."""
+    """In a child: a CQ and an MR made by a thread that has ended, on the main thread's context;
+    and a context opened by that thread, on which the main one has a PD."""
     procs.write_text("0")
     verbs = ctypes.CDLL("libibverbs.so.1")
     pointer = ctypes.c_void_p
@@ -149,14 +150,17 @@ def hold_by_threads(pipe, procs):
     verbs.ibv_open_device.restype = verbs.ibv_alloc_pd.restype = pointer
     context = pointer(verbs.ibv_open_device(pointer(verbs.ibv_get_device_list(None)[0])))
     memory = ctypes.create_string_buffer(1000)
+    opened = []
 
     def make():
+        opened.append(verbs.ibv_open_device(pointer(verbs.ibv_get_device_list(None)[0])))
         verbs.ibv_create_cq(context, 1, None, None, 0)
         verbs.ibv_reg_mr(pointer(verbs.ibv_alloc_pd(context)), memory, ctypes.c_size_t(1000), 0)
 
     thread = threading.Thread(target=make)
     thread.start()
     thread.join()
+    verbs.ibv_alloc_pd(pointer(opened[0]))
     os.write(pipe, b"ready")
     signal.pause()
 
@@ -189,6 +193,7 @@ def test_soft_roce_connections_and_ended_threads(rxe, cgroups):
     assert reading["job-slurm-5/count-job_mr"] == len(lengths) > 0
     assert reading["job-slurm-5/bytes-job_mr_bytes"] == sum(lengths)
     assert reading["job-slurm-6/count-job_cq"] == 1
+    assert reading["job-slurm-6/count-job_ctx"] == 2
     assert reading["job-slurm-6/bytes-job_mr_bytes"] == 1000
     assert reading["job-other/count-job_mr"] == 0
     os.kill(child, signal.SIGKILL)
@@ -355,3 +360,107 @@ def test_ten_thousand_qps_in_one_set_while_others_go(sim, cgroups):
         assert collectd.count(f"job-other/{RETRIES}") == 0
         end(large)
         collectd.wait_for(f"job-other/{RETRIES}")
+
+
+def delegate(cgroups, path, user):
+    """Give a cgroup to a user, as systemd does."""
+    cgroups.enter(path)
+    for name in ("", "cgroup.procs"):
+        os.chown(ROOT / path / name, user, user)
+    return path
+
+
+def manager(cgroups, user):
+    return delegate(cgroups, f"user.slice/user-{user}.slice/user@{user}.service", user)
+
+
+def test_a_user_neither_poses_as_a_job_nor_takes_its_place(sim, cgroups):
+    device = sim(user_verbs=True)
+    home, flux = manager(cgroups, 1000), manager(cgroups, 990)
+    notebook = delegate(cgroups, "system.slice/notebook.service", 1001)
+    unit = "app.slice/imp-shell-0-fTE9HHdZvi3.service"
+    for qps, path in [(3, f"{SLURM}/job_123"), (5, f"{flux}/{unit}"), (10, f"{home}/{unit}"),
+                      (20, f"{home}/slurmstepd.scope/job_123"),
+                      (7, f"{notebook}/kubepods/pod{UID}")]:
+        device.hold_verbs(qps, prefix=cgroups.enter(path))
+    real = {"job-slurm-123": 3, "job-unit-imp_shell_0_fTE9HHdZvi3_service": 5,
+            "job-unit-notebook_service": 7, "job-kernel-ib_core": 2}
+    with Collectd(JOBS + "MaxJobs 5", interval=0.1, user="nobody") as collectd:
+        assert of(settled(collectd), "count-job_qp") == {
+            **real, "job-unit-user_1000_service": 30, "job-other": 0}
+        device.hold_verbs(4, prefix=cgroups.enter(f"{SLURM}/job_124"))
+        assert of(settled(collectd), "count-job_qp") == {
+            **real, "job-slurm-124": 4, "job-other": 30}
+
+
+def test_an_old_thread_does_not_make_a_new_cgroup_old(sim, cgroups):
+    device = sim(user_verbs=True)
+    home = manager(cgroups, 1000)
+    holders = [device.hold_verbs() for _ in range(2)]
+    time.sleep(1)
+    options = ('Collect "jobs"\nJobMinAge 1\nJobPattern "loose" "/jobid/([0-9]+)/"\n'
+               f'JobPattern "named" "/^/{home}/run-([0-9]+)/"')
+    with Collectd(options, interval=0.1) as collectd:
+        collectd.wait_for(OTHER, 2)
+        made = time.time()
+        for holder, path in zip(holders, ("jobid/1", "run-1")):
+            procs = cgroups.enter(f"{home}/{path}")[-1]
+            os.utime(procs.parent, (0, 0))
+            procs.write_text(str(holder.pid))
+        for series in ("job-loose-1/count-job_qp", "job-named-1/count-job_qp"):
+            collectd.wait_for(series, 1)
+            # Ages are in ticks of 10 ms, and so are the kernel's file times at worst.
+            assert collectd.samples(series)[0].time >= made + 0.95
+        assert collectd.log.count("matches in cgroups that user 1000 can name") == 1
+
+
+def test_contexts_unsized_regions_and_a_driver_without_query_qp(sim, cgroups):
+    mana, healthy = sim(user_verbs=True, query_qp=False), sim(user_verbs=True)
+    jobs = {number: cgroups.enter(f"{SLURM}/job_{number}") for number in range(1, 5)}
+    holders = {
+        1: [healthy.hold_verbs(3, 1, 1, 100, prefix=jobs[1]),
+            mana.hold_verbs(5, 2, 1, 20, prefix=jobs[1])],
+        2: [mana.hold_verbs(7, prefix=jobs[2])],
+        # A context is all that the kernel lists of a DevX user.
+        3: [healthy.hold_verbs(0, 0, prefix=jobs[3])],
+        4: [healthy.hold_verbs(1, 1, 1, size, prefix=jobs[4]) for size in (4096, 0)],
+    }
+    shown = [context["pid"] for context in rdma("resource", "show", "ctx")]
+    with Collectd(JOBS, interval=0.1) as collectd:
+        reading = settled(collectd)
+
+        def by_job(series):
+            return [reading.get(f"job-slurm-{number}/{series}") for number in jobs]
+
+        assert by_job("count-job_ctx") == [2, 1, 1, 2] == [
+            sum(shown.count(holder.pid) for holder in holders[number]) for number in jobs]
+        assert by_job("count-job_qp") == by_job("count-job_qp_init") == [3, None, 0, 2]
+        assert by_job("count-job_devices_left_out") == [1, 1, 0, 0]
+        assert by_job("count-job_cq") == [3, 1, 0, 2]
+        assert by_job("count-job_mr") == [2, 0, 0, 2]
+        assert by_job("bytes-job_mr_bytes") == [120, 0, 0, None]
+        assert set(collectd.history("job-slurm-1/count-job_qp")) == {3}
+        assert collectd.log.count("cannot list the QPs of sim0") == 1
+        assert collectd.log.count("job_mr_bytes is withheld") == 1
+        assert collectd.latest("host-self/derive-read_errors") == 0
+
+
+@pytest.mark.slow
+def test_sums_go_on_without_a_device_that_stays_stuck(sim, cgroups):
+    devices = [with_sets(sim) for _ in range(2)]
+    job = cgroups.enter(f"{SLURM}/job_1")
+    holders = [device.hold_verbs(qps, prefix=job) for device, qps in zip(devices, (2, 3))]
+    series, left_out = "job-slurm-1/count-job_qp", "job-slurm-1/count-job_devices_left_out"
+    total = f"job-slurm-1/{RETRIES}"
+    with Collectd(JOBS, interval=0.2) as collectd:
+        collectd.wait_for(series, 5)
+        devices[0].hang("port")
+        collectd.wait_for_log("withheld while sim0 is stuck")
+        for device, holder in zip(devices, holders):
+            device.set_qp_counters(holder.pid, packet_seq_err=9)
+        collectd.wait_for(series, 3)
+        assert settled(collectd).items() >= {left_out: 1, total: 9}.items()
+        devices[0].release()
+        collectd.wait_for(left_out, 0)
+        assert settled(collectd).items() >= {series: 5, total: 9}.items()
+        assert collectd.log.count("go on without sim0") == 1

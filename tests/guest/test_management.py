@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: MIT
 """The cm and mad groups, and how tracing shares the host."""
 import collections
+import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
 
 from lab import Collectd, perfquery, run, sysfs_counters, wait_until
+from lab.common import descriptors
 from lab.stack import (TRACING, is_loaded, mad_sender, named, never_falls, our_instances, recorded,
                        send_mads, unload)
 
@@ -156,6 +159,20 @@ def test_a_crash_is_cleaned_up_and_a_live_neighbour_is_not(sim):
         perfquery("sim0")
         neighbour.wait_for(sent, 4)
         assert "starting anew" not in neighbour.log
+    assert not our_instances()
+
+
+def test_an_instance_that_is_busy_for_a_moment_is_still_removed(sim):
+    sim()
+    with Collectd('Collect "mad"') as collectd:
+        # The kernel lists an instance before it has made its files, so they cannot be polled.
+        collectd.wait_for("sim0-port1/derive-mad_tx", 0)
+        assert len(traced_devices()) == 1
+        held = our_instances()[0] / "buffer_size_kb"
+        assert str(held) in descriptors(collectd.pid)
+        with open(held):
+            os.kill(collectd.pid, signal.SIGTERM)
+            wait_until(lambda: str(held) not in descriptors(collectd.pid), "it to let go")
     assert not our_instances()
 
 

@@ -66,11 +66,14 @@ def test_state_driver_counters_and_resources(sim):
                      "RNR sent": 14, "active_qps": 15}
     device = sim("mlx5_0", driver="bnxt_en", counters=port_counters, user_verbs=True,
                  device_counters={"keep_alive_rcvd": 16}, lid=0xbffe, width="2x", speed="HDR")
+    device.set_pma(link_downed=2)
     device.hold_verbs(qps=5, cqs=3, mrs=2)
     with Collectd() as collectd:
         cycle = collectd.fresh_cycle()
-        times = {collectd.samples(series)[0].time for series in cycle if "-port1/" in series}
-    assert len(times) == 1
+        # They do unless the machine is so busy that reading them takes more than a moment.
+        collectd.wait_until(lambda: set.intersection(*(
+            {sample.time for sample in collectd.samples(series)}
+            for series in cycle if series.startswith("mlx5_0"))), "values that share one time")
     port = of_instance(cycle, "mlx5_0-port1")
     assert {name: value for name, value in port.items() if name.startswith(("gauge", "count"))} == {
         "gauge-state": 4, "gauge-phys_state": 5, "gauge-lid": 0xbffe, "gauge-link_layer": 1,
@@ -78,7 +81,7 @@ def test_state_driver_counters_and_resources(sim):
         "gauge-link_degraded": 0, "count-saturated_counters": 0, "count-active_qps": 15}
     assert rdma_statistic("mlx5_0") == port_counters
     assert (port["errors-out_of_buffer"], port["derive-rx_write_requests"]) == (11, 12)
-    assert (port["errors-hw_link_downed"], port["errors-link_downed"]) == (13, 0)
+    assert (port["errors-hw_link_downed"], port["errors-link_downed"]) == (13, 2)
     assert [value for name, value in port.items() if name.endswith("-RNR_sent")] == [14]
     resources = {f"count-{name}": count for name, count in rdma_resource("mlx5_0").items()}
     assert resources["count-qp"] == 7

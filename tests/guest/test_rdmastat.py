@@ -61,16 +61,16 @@ def test_a_stuck_device_holds_up_neither_the_output_nor_the_exit(sim):
 def test_doctor_names_the_source_and_a_fix_that_works(sim):
     device = sim()
     device.set_pma(link_downed=255)
-    device.pma_rates(symbol_error=100)
-    text = " ".join(rdmastat(SLOW, "doctor", 0.2, status=1).stdout.split())
-    for phrase in ("by MAD", "traffic 64 bits", "link_downed is saturated", "symbol_error rose by",
-                   "suspect the cable"):
+    device.pma_rates(port_rcv_errors=200)
+    text = " ".join(rdmastat(SLOW, "doctor", "--verbose", 0.2, status=1).stdout.split())
+    for phrase in ("by MAD", "traffic 64 bits", "link_downed is saturated",
+                   "port_rcv_errors rose by", "reseat the cable"):
         assert phrase in text
-    device.pma_rates(symbol_error=0)
-    run(*re.search(r"perfquery -R -C \S+ -P \d+", text)[0].split())
+    device.pma_rates(port_rcv_errors=0)
+    run(*re.search(r"perfquery -R -C \S+ -P \d+ \d+ \d+ 0x\w+", text)[0].split())
     # By descriptor, as another user may not be able to reach the checkout.
     with open(RDMASTAT) as program:
-        text = rdmastat(SLOW, "doctor", 0.01, user=65534, pass_fds=[program.fileno()],
+        text = rdmastat(SLOW, "doctor", "-v", 0.01, user=65534, pass_fds=[program.fileno()],
                         executable=f"/proc/self/fd/{program.fileno()}").stdout
     assert "from sysfs, because" in text and "run as root" in text
 
@@ -112,7 +112,14 @@ def test_labels_of_real_traffic_and_of_a_job(cgroup, rxe, sim):
     job = found["job", "job_qp", 'a "b", c\\']
     assert (job["job_kind"], job["value"]) == ("odd", 3)
 
-    # explain describes the names that this source composes from a table of its own.
     series = {f"{sample['type']}-{name}" for (scope, name, _), sample in found.items()
               if scope == "job"}
     assert set(re.findall(r"collectd +(\S+)", rdmastat("explain", *series).stdout)) == series
+
+
+def test_explain_knows_each_counter_as_perfquery_prints_it(sim):
+    sim(pma="wide_errors")
+    printed = set(re.findall(r"^(\w+):", run("perfquery") + run("perfquery", "-x"), re.M))
+    names = {name for name in printed if "Select" not in name}
+    assert len(names) > 20
+    assert set(re.findall(r"perfquery +(\w+)$", rdmastat("explain", *names).stdout, re.M)) == names

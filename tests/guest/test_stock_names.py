@@ -31,6 +31,8 @@ def test_same_series_and_values_as_the_stock_plugin(sim, rxe, source):
     with (Collectd(None, extra="LoadPlugin infiniband", interval=0.5) as stock,
           Collectd(f'Naming "infiniband"\nPortCounterSource "{source}"', interval=0.5) as ours):
         expected = stock_values(stock, [*devices, rxe])
+        # The kernel makes this one up, as the dummy interface has no speed.
+        assert expected.pop("rxe0:1/ib_rate") == 2
         assert stock_values(ours, [*devices, rxe]) == expected
     assert len([series for series in expected if series.startswith("two.ports:2/")]) == 24
     assert expected["narrow:1/ib_rate"] == 2

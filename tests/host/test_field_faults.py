@@ -14,7 +14,7 @@ def read(tree, options=""):
 
 
 def test_text_in_place_of_a_count_is_left_out_and_logged_once(tree):
-    tree.add_port("iwarp0", counters=dict.fromkeys(PMA_FIELDS, "N/A (no PMA)"),
+    tree.add_port("iwarp0", counters=dict.fromkeys(PMA_FIELDS, "unsupported"),
                   hw_counters={"ip4InOctets": 100, "ip6InOctets": 11, "lifespan": 10})
     tree.add_port("vf0", counters={**NARROW_COUNTS, "link_downed": "N/A (no PMA)"})
     cycle, warnings, _ = read(tree)

@@ -19,10 +19,24 @@ PANELS = {panel["title"]: panel for panel in DASHBOARD["panels"] if panel["type"
 VARIABLES = {variable["name"]: variable for variable in DASHBOARD["templating"]["list"]}
 # Each node moves its counters by this many times the common step.
 WEIGHTS = {"node1.example.org": 1, "node2": 2, "node22": 3}
-LINK_RATES = {"node1.example.org": 100e9, "node2": 200e9, "node22": 400e9}
+LINK_RATES = {"node1.example.org": 100e9, "node2": 10e9, "node22": 400e9}
 PORT = "mlx5_0-port1"
 STEPS = 4
 CHECKS = {}
+# What a saved tree cannot give, as two values half a second apart.
+OF_ONE_NODE = [
+    (f"{PORT}/derive-eth_pause_microseconds_rx_prio3", 0, 125000),
+    (f"{PORT}-eth2/derive-eth_link_pause_microseconds_tx", 0, 50000),
+    (f"{PORT}/packets-eth_discards_rx_prio3", 10, 30),
+    (f"{PORT}/gauge-optics_out_of_range_rx_power_lane2", 0, -1),
+    (f"{PORT}/gauge-optics_out_of_range_temperature", 1, 0),
+    ("mlx5_0/gauge-pcie_degraded", 0, 1), ("mlx5_1/gauge-pcie_degraded", 1, 0),
+    ("mlx5_0/gauge-temperature_asic", 61, 60), ("mlx5_0/gauge-critical_temperature_asic", 105, 105),
+    ("job-slurm-123/errors-job_wc_retry_exc_err_vendor_0x81", 1, 1),
+    ("fabric-leaf1-port7/gauge-state", 4, 1), ("fabric-leaf1-port8/gauge-state", 1, 4),
+    ("fabric-leaf1-port8/gauge-link_degraded", 0, 1), ("fabric-leaf1-port8/errors-sum", 5, 25),
+    ("fabric-leaf1-port8/errors-symbol_error", 5, 25), ("fabric-leaf1-port7/errors-sum", 9, 9),
+    ("fabric-leaf1-port8/gauge-xmit_wait_share", 0.25, 0.5)]
 
 
 def move(node, step):
@@ -74,8 +88,12 @@ def make_history(nodes):
                                       ("job-slurm-123/bytes-job_mr_bytes", 0, 2**34 * n),
                                       ("job-slurm-123/errors-job_out_of_buffer", 5, 5 + 1000 * n),
                                       ("host-completions/errors-recv_wr_flush_err_vendor_0", 1, 9),
+                                      (f"{PORT}/errors-mad_rx_error_sa_no_records", 1, 9),
+                                      ("job-slurm-123/total_bytes-job_port_tx", 0, 500 * n),
                                       ("job-other/count-job_qp", 1, 1)]:
             node.put(series, [(start + 0.1, before), (start + 0.6, after)])
+    for series, before, after in OF_ONE_NODE:
+        first.put(series, [(start + 0.1, before), (start + 0.6, after)])
     settle(nodes)
     return start, next_second(nodes)
 
@@ -202,9 +220,11 @@ def check_throughput(cluster, title):
 
 @panel("Share of the link")
 def check_share(cluster, title):
-    assert cluster.graph(title, port=[PORT]) == close_to({
-        (legend, second): bits / LINK_RATES[legend.split()[0]]
-        for (legend, second), bits in cluster.bit_rates(PORT).items()})
+    shares = {(legend, second): bits / LINK_RATES[legend.split()[0]]
+              for (legend, second), bits in cluster.bit_rates(PORT).items()}
+    assert max(shares.values()) > 1
+    assert cluster.graph(title, port=[PORT]) == close_to(
+        {key: share for key, share in shares.items() if share <= 1})
 
 
 @panel("Top errors")
@@ -280,3 +300,64 @@ def check_cycle_time(cluster, title):
 @panel("Stuck devices")
 def check_stuck(cluster, title):
     assert cluster.graph(title) == cluster.expected("host-self/count-stuck_devices", "", max)
+
+
+@panel("Paused")
+def check_paused(cluster, title):
+    assert cluster.graph(title, port=[PORT]) == close_to({
+        (f"node1.example.org {PORT} eth_pause_microseconds_rx_prio3", cluster.start): 0.25,
+        (f"node1.example.org {PORT}-eth2 eth_link_pause_microseconds_tx", cluster.start): 0.1})
+    assert not cluster.graph(title, port=["mlx5_1-port1"])
+
+
+@panel("Discards")
+def check_discards(cluster, title):
+    assert cluster.graph(title) == close_to(
+        {(f"node1.example.org {PORT} eth_discards_rx_prio3", cluster.start): 40})
+
+
+@panel("Optics out of range")
+def check_optics(cluster, title):
+    assert cluster.table(title, "instance", "type_instance", "level") == [
+        (PORT, "optics_out_of_range_rx_power_lane2", -1)]
+
+
+@panel("Degraded PCIe links")
+def check_pcie(cluster, title):
+    assert cluster.table(title, "host", "instance") == [("node1.example.org", "mlx5_0")]
+
+
+@panel("Temperature")
+def check_temperature(cluster, title):
+    assert cluster.graph(title) == {("node1.example.org mlx5_0", cluster.start): 61}
+
+
+@panel("Sent by job")
+def check_job_traffic(cluster, title):
+    assert cluster.graph(title) == close_to({("job-slurm-123", cluster.start): 8 * 3000})
+
+
+@panel("Failed completions")
+def check_completions(cluster, title):
+    assert cluster.table(title, "instance", "type_instance", "completions") == [
+        ("job-slurm-123", "job_wc_retry_exc_err_vendor_0x81", 1)]
+
+
+@panel("Switch ports not active")
+def check_switch_states(cluster, title):
+    assert cluster.table(title, "instance", "state") == [("fabric-leaf1-port7", 1)]
+
+
+@panel("Degraded switch ports")
+def check_switch_rates(cluster, title):
+    assert cluster.table(title, "instance") == [("fabric-leaf1-port8",)]
+
+
+@panel("Switch ports with errors")
+def check_switch_errors(cluster, title):
+    assert cluster.table(title, "instance", "errors") == [("fabric-leaf1-port8", 20)]
+
+
+@panel("Congested switch ports")
+def check_switch_waiting(cluster, title):
+    assert cluster.table(title, "instance", "share") == [("fabric-leaf1-port8", 0.375)]

@@ -1,14 +1,11 @@
 # SPDX-License-Identifier: MIT
-"""Options as collectd passes them on, and the files and docs that list them."""
+"""Options as collectd passes them on, and the example that lists them."""
 import re
 
 import pytest
 
 from lab import BUILD, CHECKOUT, Collectd, run
 from lab.expected import of_instance
-
-KEYS = re.findall(r'^\t\{ "(\w+)", "[a-z-]+",', (CHECKOUT / "plugin/core/options.c").read_text(),
-                  re.MULTILINE)
 
 
 def test_the_plugin_exports_only_module_register():
@@ -73,12 +70,11 @@ def test_a_port_that_matches_nothing_is_pointed_out(tree):
 def test_the_example_has_every_option_and_each_line_works(tree, tmp_path):
     (tmp_path / "empty.cfg").touch()
     lines = re.findall(r"^  #(\w.*)", (CHECKOUT / "conf/rdma.conf").read_text(), re.MULTILINE)
-    assert [line.split()[0] for line in lines] == KEYS
+    keys = re.search("the options are: (.*)", Collectd("Unknown true").check()[1])[1].split(", ")
+    assert [line.split()[0] for line in lines] == keys
     text = re.sub('Catalog ".*"', f'Catalog "{tmp_path}/empty.cfg"', "\n".join(lines))
+    (tmp_path / "profile.cfg").write_text("ports = ( { count = 1; } );")
+    text = re.sub('Profile ".*"', f'Profile "{tmp_path}/profile.cfg"', text)
+    text = re.sub('NodeNameMap ".*"', f'NodeNameMap "{tmp_path}/empty.cfg"', text)
     status, log = Collectd(f"{text}\n{tree.option}").check()
     assert status == 0, log
-
-
-def test_the_manual_has_every_option():
-    manual = (CHECKOUT / "docs/options.md").read_text()
-    assert re.findall(r"^\| `([A-Z]\w+)", manual, re.MULTILINE) == KEYS

@@ -85,9 +85,39 @@ def test_an_ended_job_and_an_unused_port_raise_nothing(node):
     assert not alarms(node)
 
 
-def test_a_stuck_device_fires_and_clears():
-    series = "host-self/count-stuck_devices"
-    with Node("node1", None, snippet("thresholds.conf")) as node:
-        for count, severity in (1, "failure"), (0, "okay"):
-            node.put(series, [(time.time() + 1 - count, count)])
-            node.wait_until(lambda: severity in [each.severity for each in from_rules(node)])
+# Each has a value that is just good and one that is just bad; for a counter, as its rise in 1000 s.
+LEVELS = [("host-self/count-stuck_devices", 0, 1, "failure"),
+          ("host-self/count-missing_ports", 0, 1, "failure"),
+          ("host-self/count-profile_mismatches", 0, 1, "warning"),
+          *((f"mlx5_0/errors-pcie_{part}correctable_errors", 270, 290, "warning")
+            for part in ("", "switch_", "bridge_")),
+          ("mlx5_0/errors-pcie_fatal_errors", 0, 1, "warning"),
+          ("mlx5_0/gauge-pcie_degraded", 0, 1, "warning"),
+          (f"{PORT}/errors-eth_crc_errors", 270, 290, "warning"),
+          (f"{PORT}/errors-eth_symbol_errors", 550, 570, "warning"),
+          (f"{PORT}/errors-eth_pcs_errors", 550, 570, "warning"),
+          (f"{PORT}/errors-eth_fec_uncorrectable", 27, 29, "warning"),
+          (f"{PORT}/derive-eth_pause_microseconds_rx_prio3", 19 * 10**7, 21 * 10**7, "warning"),
+          (f"{PORT}/derive-eth_pause_microseconds_tx_prio3", 49 * 10**7, 51 * 10**7, "warning"),
+          (f"{PORT}/packets-eth_discards_rx_prio3", 27, 29, "warning"),
+          (f"{PORT}/gauge-optics_out_of_range_temperature", 0, 1, "warning"),
+          (f"{PORT}/errors-peer_symbol_error", 0, 1, "warning"),
+          (f"{PORT}/errors-peer_link_downed", 0, 1, "okay"),
+          ("job-slurm-1/derive-job_wc_failed", 0, 1, "warning"),
+          ("fabric-leaf1-port7/errors-sum", 0, 1, "warning"),
+          ("fabric-leaf1-port7/gauge-xmit_wait_share", 0.19, 0.21, "warning"),
+          ("fabric-leaf1/gauge-switch_silent", 0, 1, "failure"),
+          ("host-fabric/gauge-unreadable", 0, 1, "failure")]
+
+
+def test_each_level_fires_and_clears():
+    with Node("node1", None, "Timeout 100000\n" + snippet("thresholds.conf")) as node:
+        for series, good, bad, severity in LEVELS:
+            is_gauge = "/gauge-" in series or "/count-" in series
+            values = [good, good, bad, good] if is_gauge else [0, good, good + bad, 2 * good + bad]
+            for step, value in enumerate(values):
+                node.put(series, [(time.time() + 1000 * step, value)])
+            expected = ["okay"] + [severity, "okay"] * (severity != "okay")
+            node.wait_until(
+                lambda: [each.severity for each in from_rules(node)
+                         if each.series == series] == expected, f"{series} to be {expected}")

@@ -11,7 +11,9 @@ SERIES := 6.1 6.12
 .PHONY: helpers lint
 .SECONDARY:
 
-helpers: $(addprefix build/harness/,capture.so count_allocations.so hold_verbs without_netlink)
+helpers: $(addprefix build/harness/,capture.so count_allocations.so hold_verbs simfabric without_netlink)
+helpers: $(addprefix build/harness/,verbs_client verbs_client_dlopen mpi_client \
+	vendor_provider.so loopback_only.so)
 
 build/harness/%.so: tests/lab/%.c
 	@mkdir -p $(@D)
@@ -20,6 +22,37 @@ build/harness/%.so: tests/lab/%.c
 build/harness/%: tests/lab/%.c
 	@mkdir -p $(@D)
 	gcc $(HELPER_FLAGS) -o $@ $<
+
+build/harness/simfabric: $(wildcard tests/guest/simfabric/*) tests/guest/simhca/wire_packet.h
+	@mkdir -p $(@D)
+	gcc $(HELPER_FLAGS) -o $@ $(filter %.c,$^)
+
+# As a real provider does, vendor_provider.so names the libibverbs that it is made for.
+build/harness/%.so: tests/watch/%.c
+	@mkdir -p $(@D)
+	gcc $(HELPER_FLAGS) -fPIC -shared -o $@ $< -Wl,--no-as-needed -libverbs
+
+build/harness/%: tests/watch/%.c
+	@mkdir -p $(@D)
+	gcc $(HELPER_FLAGS) -o $@ $< -Wl,--as-needed -libverbs
+
+build/harness/verbs_client_dlopen: tests/watch/verbs_client.c
+	@mkdir -p $(@D)
+	gcc $(HELPER_FLAGS) -DLOADS_AS_NCCL -o $@ $<
+
+# The stem is the number of libibverbs's private interface.
+build/harness/libibverbs-stub%.so: tests/watch/stub_verbs.c tests/watch/stub.h
+	@mkdir -p $(@D)
+	echo 'IBVERBS_PRIVATE_$* { ibv_*; };' >$@.map
+	gcc $(HELPER_FLAGS) -DABI=$* -fPIC -shared -Wl,--version-script=$@.map,-soname,$(@F) -o $@ $<
+
+build/harness/stub_provider%.so: tests/watch/stub_provider.c build/harness/libibverbs-stub%.so
+	gcc $(HELPER_FLAGS) -DABI=$* -fPIC -shared -Wl,-rpath,'$$ORIGIN' -o $@ $^
+
+# A library that has a static libibverbs inside it.
+build/harness/stub_provider_static.so: tests/watch/stub_provider.c tests/watch/stub_verbs.c
+	@mkdir -p $(@D)
+	gcc $(HELPER_FLAGS) -fPIC -shared -o $@ $^
 
 module-%: build/simhca/%/simhca.ko
 	@:
@@ -37,5 +70,6 @@ build/simhca/%/simhca.ko: $(MODULE_SOURCES) build/lab/kernel-%/release
 lint: $(SERIES:%=module-%)
 	clang-format --dry-run -Werror $(filter %.c %.h,$(MODULE_SOURCES)) tests/lab/*.c
 	for cc in gcc clang; do \
-		$$cc $(HELPER_FLAGS) $(COLLECTD_FLAGS) -Werror -fsyntax-only tests/lab/*.c || exit; \
+		$$cc $(HELPER_FLAGS) $(COLLECTD_FLAGS) -Werror -fsyntax-only \
+			tests/lab/*.c tests/guest/simfabric/*.c || exit; \
 	done

@@ -9,8 +9,8 @@ from pathlib import Path
 from .common import CHECKOUT, run
 
 CACHE = CHECKOUT / "build/lab"
-# dpkg, and the programs that it insists on.
-DPKG = ["dpkg", "coreutils", "dash", "diffutils", "libc-bin"]
+# dpkg, the programs that it insists on, and the essential ones that enable a service.
+DPKG = ["dpkg", "coreutils", "dash", "diffutils", "libc-bin", "init-system-helpers", "perl-base"]
 DOWNLOAD_SECONDS = 300
 
 
@@ -35,7 +35,8 @@ class CleanRoot:
 
     def __init__(self, path, depends):
         self.path = path
-        base = CACHE / f"clean-root-{hashlib.sha256(depends.encode()).hexdigest()[:12]}"
+        digest = hashlib.sha256(f"{depends}{DPKG}".encode()).hexdigest()
+        base = CACHE / f"clean-root-{digest[:12]}"
         if not base.exists():
             with tempfile.TemporaryDirectory(dir=CACHE) as staging:
                 _unpack(Path(staging, "root"), depends)

@@ -39,12 +39,14 @@ class Collectd:
     user      run as this user, with no capabilities
     netns     run in this network namespace, as made by `ip netns add`
     prefix    words to put before the command, such as ["prlimit", "--nofile=1024"]
+    library   the plugin to load, in place of this build's rdma.so
     """
 
     def __init__(self, options="", *, extra="", interval=0.2, user=None, netns=None, prefix=(),
-                 env=None):
+                 env=None, library=BUILD / "rdma.so"):
         self.options, self.extra, self.interval = options, extra, interval
         self.user, self.netns, self.prefix, self.env = user, netns, prefix, env or {}
+        self.library = library
         self.pid = None
         self._process = None
         self._capture = None
@@ -54,6 +56,7 @@ class Collectd:
         self._samples = collections.defaultdict(list)
         self._order = []
         self._cycle_times = {}
+        self._cycle_intervals = {}
         self._notifications = []
 
     def __enter__(self):
@@ -107,6 +110,16 @@ class Collectd:
         self._process.wait(PATIENCE)
         self._process.returncode = 0
 
+    @contextlib.contextmanager
+    def stopped(self):
+        """Keep all of the daemon's threads stopped for the length of a `with` block."""
+        os.kill(self.pid, signal.SIGSTOP)
+        try:
+            os.waitid(os.P_PID, self.pid, os.WSTOPPED)
+            yield
+        finally:
+            os.kill(self.pid, signal.SIGCONT)
+
     @property
     def log(self):
         """All of the log so far. Lines start with [error], [warning], [notice] or [info]."""
@@ -149,7 +162,8 @@ class Collectd:
             if cycle and series == end:
                 break
             if series not in cycle:
-                self._cycle_times[series], _, cycle[series] = _parse_sample(text)
+                when, interval, cycle[series] = _parse_sample(text)
+                self._cycle_times[series], self._cycle_intervals[series] = when, interval
         return cycle
 
     def wait_until(self, condition, what="the condition", timeout=PATIENCE):
@@ -205,6 +219,10 @@ class Collectd:
             # On a busy machine a device can miss its cycle, or be delivered by the next.
             newest = {series.split("/")[0].split("-")[0]: series for series in cycle
                       if not series.startswith(("host-", "job-"))}
+            # A first reading that came late brings the facts, which no steady cycle has. Their
+            # interval is a multiple of collectd's, which it has rounded down.
+            if self.interval < 59 and any(self._cycle_intervals[name] > 59 for name in cycle):
+                return False
             return (len(newest) >= cycle[CYCLE_END] - cycle.get("host-self/count-stuck_devices", 0)
                     and all(self._cycle_times[series] > now for series in newest.values())
                     and cycle)
@@ -263,7 +281,7 @@ class Collectd:
             self._load(helper("capture.so")),
         ]
         if self.options is not None:
-            lines.append(self._load(BUILD / "rdma.so"))
+            lines.append(self._load(self.library))
         if self.options:
             lines.append(f"<Plugin rdma>\n{self.options}\n</Plugin>")
         for name in re.findall(r'LoadPlugin\s+"?(\w+)', self.extra):

@@ -42,7 +42,9 @@ def helper(name):
     """Return the path of a compiled helper. The guest runner has built them before the boot."""
     path = f"build/harness/{name}"
     if "GUEST_KERNEL" not in os.environ:
-        run("make", "-s", "-C", CHECKOUT, "-f", "tests/lab/Makefile", path)
+        # Tests that run side by side must not load what another is still linking.
+        run("flock", CHECKOUT / "tests/lab/Makefile",
+            "make", "-s", "-C", CHECKOUT, "-f", "tests/lab/Makefile", path)
     return CHECKOUT / path
 
 

@@ -117,7 +117,7 @@ int main(int argc, char **argv)
 	uint64_t qps = number(argv[3], 0, INT32_MAX);
 	uint64_t cqs = number(argv[4], qps > 0, INT32_MAX);
 	uint64_t mrs = number(argv[5], 0, INT32_MAX);
-	uint64_t mr_bytes = number(argv[6], 1, INT64_MAX);
+	uint64_t mr_bytes = number(argv[6], 0, INT64_MAX);
 
 	device = open(argv[1], O_RDWR | O_CLOEXEC);
 	if (device < 0)

@@ -35,6 +35,17 @@ def port_rows(text):
     return {name: dict(zip(COLUMNS, words)) for name in words}
 
 
+def job_rows(text):
+    """Map each job of one table, as in "slurm 1", to its cells by their headings."""
+    table = re.search(r"^JOB +(.*?)\n(.*?)^$", text + "\n", re.S | re.M)
+    if not table:
+        return {}
+    headings = table[1].replace(" b/s", "").lower().split()
+    rows = (line.rsplit(None, len(headings))
+            for line in re.sub(r"\n +", " ", table[2]).splitlines())
+    return {name: dict(zip(headings, cells)) for name, *cells in rows}
+
+
 def number(cell):
     """The value of a cell such as 1.5G."""
     power = " kMGT".find(cell[-1])
@@ -74,7 +85,7 @@ class Repeating:
 
     def reports(self):
         """The whole tables so far."""
-        return re.findall(r"^\d{4}-.*?\n\n(?:(?:COUNTER|No counter).*?\n\n)?", self.output,
+        return re.findall(r"^\d{4}-.*?\n\n(?:(?:JOB|COUNTER|No counter).*?\n\n)*", self.output,
                           re.S | re.M)
 
     def column(self, port, name):

@@ -62,8 +62,8 @@ class _Server:
 
     _environment = {}
 
-    def __init__(self):
-        self.port = free_port()
+    def __init__(self, patience=PATIENCE):
+        self.port, self.patience = free_port(), patience
 
     def __enter__(self):
         with contextlib.ExitStack() as cleanup:
@@ -78,7 +78,7 @@ class _Server:
                 cleanup.callback(process.wait)
                 cleanup.callback(process.kill)
                 self._processes.append(process)
-            wait_until(self._started, f"{type(self).__name__} to start")
+            wait_until(self._started, f"{type(self).__name__} to start", self.patience)
             self._cleanup = cleanup.pop_all()
         return self
 
@@ -210,9 +210,9 @@ class Graphite(_Server):
 class Prometheus(_Server):
     """Prometheus, given the text of prometheus.yml. Its first scrape comes after five seconds."""
 
-    def __init__(self, configuration):
-        super().__init__()
-        self.configuration = configuration
+    def __init__(self, configuration, patience=PATIENCE, data="data"):
+        super().__init__(patience)
+        self.configuration, self.data = configuration, data
 
     def query(self, expression):
         """The (labels, value) pairs of an instant query."""
@@ -222,7 +222,7 @@ class Prometheus(_Server):
     def _commands(self):
         config = self._write("prometheus.yml", self.configuration)
         return [[PROGRAMS / "prometheus", f"--config.file={config}",
-                 f"--storage.tsdb.path={self.folder}/data",
+                 f"--storage.tsdb.path={self.folder / self.data}",
                  f"--web.listen-address={LOOPBACK}:{self.port}"]]
 
     def _ready(self):
@@ -234,16 +234,28 @@ class NodeExporter(_Server):
 
     def __init__(self, textfile_folder):
         super().__init__()
-        self.textfile_folder = textfile_folder
+        self._flags = ["--collector.textfile", f"--collector.textfile.directory={textfile_folder}"]
 
     def metrics(self):
-        """The text of one scrape. It holds node_textfile_scrape_error."""
+        """The text of one scrape. It tells whether the collector failed."""
         return http(self.port, "/metrics")
 
     def _commands(self):
         return [[PROGRAMS / "prometheus-node-exporter", "--collector.disable-defaults",
-                 "--collector.textfile", f"--collector.textfile.directory={self.textfile_folder}",
-                 "--web.disable-exporter-metrics", f"--web.listen-address={LOOPBACK}:{self.port}"]]
+                 *self._flags, "--web.disable-exporter-metrics",
+                 f"--web.listen-address={LOOPBACK}:{self.port}"]]
 
     def _ready(self):
         return self.metrics()
+
+
+class InfinibandCollector(NodeExporter):
+    """node_exporter with only its infiniband collector."""
+
+    def __init__(self, sysfs="/sys"):
+        super().__init__(None)
+        self._flags = ["--collector.infiniband", f"--path.sysfs={sysfs}"]
+
+    @property
+    def pid(self):
+        return self._processes[0].pid

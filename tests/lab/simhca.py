@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """The simulated adapter of tests/guest/simhca. docs/lab.md lists its knobs."""
 import os
+import socket
+import struct
 import subprocess
 from pathlib import Path
 
@@ -53,9 +55,15 @@ KNOB_WORDS = {
     "phys_state": {"sleep": 1, "polling": 2, "disabled": 3, "training": 4, "link_up": 5},
     "width": {"1x": 1, "4x": 2, "8x": 4, "12x": 8, "2x": 16},
     "speed": {"SDR": 1, "DDR": 2, "QDR": 4, "FDR10": 8, "FDR": 16, "EDR": 32, "HDR": 64,
-              "NDR": 128},
+              "NDR": 128, "XDR": 256},
     "full_pkey_index": {None: 0xffff},
 }
+
+# From Linux 6.12's rdma_netlink.h. Debian 12's `rdma` cannot add a sub-device.
+NETLINK_RDMA, NLDEV, NLM_F_REQUEST_ACK = 20, 5, 5
+CMD_NEWDEV, CMD_DELDEV = 26, 27
+ATTR_DEV_INDEX, ATTR_DEV_NAME, ATTR_DEV_TYPE = 1, 2, 99
+DEVICE_TYPE_SMI = 1
 
 
 def load():
@@ -69,7 +77,7 @@ def unload():
     run("rmmod", "simhca")
 
 
-def _write(path, text):
+def write_request(path, text):
     descriptor = os.open(path, os.O_WRONLY)
     try:
         os.write(descriptor, text.encode())
@@ -77,6 +85,41 @@ def _write(path, text):
         raise OSError(error.errno, f"{error.strerror}: {path} refused {text[:500]!r}") from None
     finally:
         os.close(descriptor)
+
+
+def key_lines(values):
+    return "".join(f"{key}={int(value) if isinstance(value, bool) else value}\n"
+                   for key, value in values.items() if value is not None)
+
+
+def read_status(folder, prefix=""):
+    lines = (folder / "status").read_text().splitlines()
+    pairs = (line.removeprefix(prefix).split("=") for line in lines if line.startswith(prefix))
+    return {key: int(value) for key, value in pairs}
+
+
+def _nldev_request(command, device, attributes=()):
+    entry, = rdma("dev", "show", device)
+    body = b"".join(struct.pack("HH", 4 + len(value), kind) + value + bytes(-len(value) % 4)
+                    for kind, value in [(ATTR_DEV_INDEX, struct.pack("I", entry["ifindex"])),
+                                        *attributes])
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_RDMA) as channel:
+        channel.send(struct.pack("IHHII", 16 + len(body), NLDEV << 10 | command,
+                                 NLM_F_REQUEST_ACK, 1, 0) + body)
+        error, = struct.unpack_from("i", channel.recv(4096), 16)
+    if error:
+        raise OSError(-error, f"{os.strerror(-error)}: command {command} on {device}")
+
+
+def vpd_with(**keywords):
+    """Vital product data in PCI's format, with these two-letter keywords as its read-only part."""
+    def resource(tag, data):
+        return struct.pack("<BH", tag, len(data)) + data
+
+    fields = b"".join(key.encode() + bytes([len(text)]) + text.encode()
+                      for key, text in keywords.items())
+    data = resource(0x82, b"Simulated adapter") + resource(0x90, fields + b"RV\x01\x00")
+    return data[:-1] + bytes([-sum(data) % 256, 0x78])
 
 
 class SimDevice:
@@ -87,19 +130,28 @@ class SimDevice:
     """
 
     def __init__(self, name="sim0", *, ports=1, roce=False, pma="extended", xmit_wait=True,
-                 counters=(), device_counters=(), optional_counters=(), driver="simhca",
-                 function=None, physfn=None, sriov_numvfs=None, user_verbs=False, **knobs):
+                 counters=(), device_counters=(), optional_counters=(), driver=None,
+                 function=None, physfn=None, sriov_numvfs=None, user_verbs=False, query_qp=True,
+                 interfaces=None, takes_rtnl=False, lag_partner=None, uplink=None, planes=None,
+                 grh_required=False, no_protocol=False, vpd=None, **knobs):
         self.name = self._debugfs_name = name
         self.ports = range(1, ports + 1)
         self._holders = []
+        if interfaces:
+            own = interfaces[uplink or 1]
+            roce, driver, function = True, driver or own.driver, function or own.function
         mask, mask2 = PMA_KINDS[pma]
-        description = {
-            "name": name, "ports": ports, "roce": int(roce), "has_pma": int(pma is not None),
+        lines = [key_lines({
+            "name": name, "ports": ports, "roce": roce, "has_pma": pma is not None,
             "capability_mask": mask | (XMIT_WAIT_SUPPORTED if xmit_wait else 0),
             "capability_mask2": mask2, "driver": driver, "function": function, "physfn": physfn,
-            "sriov": int(sriov_numvfs is not None), "user_verbs": int(user_verbs),
-        }
-        lines = [f"{key}={value}\n" for key, value in description.items() if value is not None]
+            "sriov": sriov_numvfs is not None, "user_verbs": user_verbs, "query_qp": query_qp,
+            "takes_rtnl": takes_rtnl, "lag_partner": lag_partner, "uplink": uplink,
+            "planes": planes, "grh_required": grh_required, "no_protocol": no_protocol,
+            "vpd": None if vpd is None else vpd.hex(),
+        })]
+        if interfaces:
+            lines += [f"interface={interfaces.get(port, '')}\n" for port in self.ports]
         for key, names in [("counter", counters), ("optional_counter", optional_counters),
                            ("device_counter", device_counters)]:
             lines += [f"{key}={counter}\n" for counter in names]
@@ -121,12 +173,12 @@ class SimDevice:
     def create(self):
         """Register the device as it was constructed, with a new index and new counters."""
         load()
-        _write(DEBUGFS / "create", self._creation)
+        write_request(DEBUGFS / "create", self._creation)
         self.name = self._debugfs_name
 
     def remove(self):
         """Unregister the device, releasing any query that waits in it."""
-        _write(DEBUGFS / "remove", self._debugfs_name)
+        write_request(DEBUGFS / "remove", self._debugfs_name)
 
     def recreate(self):
         self.remove()
@@ -144,9 +196,17 @@ class SimDevice:
         run("rdma", "dev", "set", self.name, "name", name)
         self.name = name
 
+    def add_sub_device(self, name):
+        """Add the SMI device of a port with `planes`. Linux 6.1 has no sub-devices."""
+        return SimSubDevice(name, self)
+
     @property
     def sysfs(self):
         return Path("/sys/class/infiniband", self.name)
+
+    @property
+    def debugfs(self):
+        return DEBUGFS / self._debugfs_name
 
     def set(self, port=None, **knobs):
         """Set knobs, all at one instant. Port 0 has the faults of the device-level counters."""
@@ -201,9 +261,12 @@ class SimDevice:
         """End hangs and delays."""
         self._apply_to_device(None, {"hang": 0, "delay_us": 0})
 
-    def queries(self):
-        """How many queries of each kind have come since the device registered."""
-        return self._status("queries/")
+    def queries(self, port=None):
+        """How many queries of each kind have come since the device registered.
+
+        For one port, the kinds are those of DRIVER_QUERIES.
+        """
+        return self._status("queries/" if port is None else f"{port}:queries/")
 
     def driver_queries(self):
         """The calls into the driver, each of which would be firmware work on a real adapter."""
@@ -248,13 +311,31 @@ class SimDevice:
 
     def _apply(self, port, values, prefix=""):
         ports = self.ports if port is None else [port]
-        _write(DEBUGFS / self._debugfs_name / "set", self._settings(ports, values, prefix))
+        write_request(DEBUGFS / self._debugfs_name / "set", self._settings(ports, values, prefix))
 
     def _apply_to_device(self, port, values):
         ports = [0, *self.ports] if port is None else [port]
-        _write(DEBUGFS / self._debugfs_name / "set", self._settings(ports, values))
+        write_request(DEBUGFS / self._debugfs_name / "set", self._settings(ports, values))
 
     def _status(self, prefix=""):
-        lines = (DEBUGFS / self._debugfs_name / "status").read_text().splitlines()
-        pairs = (line.removeprefix(prefix).split("=") for line in lines if line.startswith(prefix))
-        return {key: int(value) for key, value in pairs}
+        return read_status(DEBUGFS / self._debugfs_name, prefix)
+
+
+class SimSubDevice(SimDevice):
+    """The planes of a SimDevice. It goes with its parent, and its counts are the parent's."""
+
+    def __init__(self, name, parent):
+        self.name = self._debugfs_name = name
+        self._parent = parent
+        self._holders = []
+        self.create()
+        self.ports = range(1, len(os.listdir(self.sysfs / "ports")) + 1)
+
+    def create(self):
+        _nldev_request(CMD_NEWDEV, self._parent.name, [
+            (ATTR_DEV_NAME, self._debugfs_name.encode() + b"\0"),
+            (ATTR_DEV_TYPE, bytes([DEVICE_TYPE_SMI]))])
+        self.name = self._debugfs_name
+
+    def remove(self):
+        _nldev_request(CMD_DELDEV, self.name)

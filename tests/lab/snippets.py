@@ -18,21 +18,21 @@ def snippet(name, changes=None):
     return text
 
 
-def drop_in(*enabled):
-    """The systemd drop-in, with the optional settings whose names hold one of these words."""
-    text = snippet("systemd/rdma.conf")
+def drop_in(*enabled, name="rdma.conf"):
+    """A file for systemd, with the optional settings whose names hold one of these words."""
+    text = snippet(f"systemd/{name}")
     for word in enabled:
         text, count = re.subn(rf"^#(\w*{word}\w*=)", r"\1", text, flags=re.MULTILINE)
-        assert count, f"the drop-in has no optional {word}"
+        assert count, f"{name} has no optional {word}"
     return text
 
 
 @contextlib.contextmanager
-def influxdb_for_collectd():
+def influxdb_for_collectd(settings=""):
     """Gives InfluxDB with the shipped input, and the shipped snippet that sends to it."""
     port = {"25826": free_port()}
     section = snippet("influxdb/influxdb.conf", {**port, "/usr/share/collectd/types.db": TYPES_DB})
-    with InfluxDB(section) as influxdb:
+    with InfluxDB(section + settings) as influxdb:
         yield influxdb, snippet("influxdb/collectd.conf", port)
 
 

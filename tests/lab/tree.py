@@ -52,3 +52,50 @@ class SavedTree:
                 folder.mkdir(parents=True, exist_ok=True)
                 (self.root / "new").write_text(f"{value}\n")
                 (self.root / "new").rename(folder / name)
+
+
+class LinkedTree(SavedTree):
+    """Functions, with their RDMA devices and interfaces, and bonds of those."""
+
+    def function(self, name, driver):
+        folder = self.root / "devices" / name
+        if not folder.exists():
+            (self.root / "bus/pci/drivers" / driver).mkdir(parents=True, exist_ok=True)
+            folder.mkdir(parents=True)
+            (folder / "driver").symlink_to(f"../../bus/pci/drivers/{driver}")
+        return folder
+
+    def add_device(self, name, function, driver="mlx5_core", ports=(1,), **files):
+        folder = self.function(function, driver) / "infiniband" / name
+        folder.mkdir(parents=True)
+        (folder / "device").symlink_to(f"../../../{function}")
+        self._list("infiniband", folder)
+        for port in ports:
+            self.add_port(name, port, **files)
+
+    def add_interface(self, name, function=None, driver="mlx5_core", **files):
+        parent = self.function(function, driver) if function else self.root / "devices/virtual"
+        self._write(parent / "net" / name, {"operstate": "up", "carrier_changes": 1, **files})
+        if function:
+            (parent / "net" / name / "device").symlink_to(f"../../../{function}")
+        self._list("net", parent / "net" / name)
+
+    def add_bond(self, members, speed, mode="802.3ad 4"):
+        self.add_interface("bond0", speed=speed, bonding={"mode": mode})
+        for member in members:
+            self.enslave(member)
+
+    def enslave(self, member):
+        self.set_interface(member, bonding_slave={"state": "active", "mii_status": "up"})
+        (self.interface(member) / "master").symlink_to(self.interface("bond0").resolve())
+        (self.interface("bond0") / f"lower_{member}").symlink_to(self.interface(member).resolve())
+
+    def interface(self, name):
+        return self.root / "class/net" / name
+
+    def set_interface(self, name, **files):
+        self._write(self.interface(name), files)
+
+    def _list(self, kind, folder):
+        (self.root / "class" / kind).mkdir(parents=True, exist_ok=True)
+        (self.root / "class" / kind / folder.name).symlink_to(folder)

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: MIT */
+#include <stdlib.h>
+
 #include "catalog.h"
-#include "pma.h"
+#include "port_group.h"
 #include "support/check.h"
+
+extern const char catalog_builtin_text[];
 
 static int load(void **state)
 {
@@ -26,22 +30,22 @@ static void each_driver_is_described(void **state)
 		uint8_t wrap_bits;
 		int feeds;
 	} rows[] = {
-		{ "", "port_rcv_data", TYPE_TOTAL_BYTES, 4, 0, METRIC_RX_BYTES },
-		{ "hfi1", "port_rcv_data", TYPE_TOTAL_BYTES, 8, 0, METRIC_RX_BYTES },
+		{ "", "port_rcv_data", TYPE_TOTAL_BYTES, 4, 0, TRAFFIC_RX_BYTES },
+		{ "hfi1", "port_rcv_data", TYPE_TOTAL_BYTES, 8, 0, TRAFFIC_RX_BYTES },
 		{ "hfi1", "TxWords", TYPE_TOTAL_BYTES, 4, 0, FEEDS_NOTHING },
 		{ "", "out_of_buffer", TYPE_ERRORS, 1, 32, FEEDS_NOTHING },
 		{ "mlx5", "req_cqe_flush_error", TYPE_DERIVE, 1, 32, FEEDS_NOTHING },
 		{ "mlx5", "np_cnp_sent", TYPE_PACKETS, 1, 0, FEEDS_NOTHING },
 		{ "mlx4", "sq_num_lle", TYPE_ERRORS, 1, 32, FEEDS_NOTHING },
 		{ "bnxt_re", "active_qps", TYPE_COUNT, 1, 0, FEEDS_NOTHING },
-		{ "bnxt_re", "tx_bytes", TYPE_TOTAL_BYTES, 1, 0, METRIC_TX_BYTES },
-		{ "irdma", "ip6InOctets", TYPE_TOTAL_BYTES, 1, 0, METRIC_RX_BYTES },
-		{ "efa", "tx_pkts", TYPE_PACKETS, 1, 0, METRIC_TX_PACKETS },
-		{ "hns", "rx_pkt", TYPE_PACKETS, 1, 0, METRIC_RX_PACKETS },
-		{ "erdma", "tx_bytes_cnt", TYPE_TOTAL_BYTES, 1, 0, METRIC_TX_BYTES },
+		{ "bnxt_re", "tx_bytes", TYPE_TOTAL_BYTES, 1, 48, TRAFFIC_TX_BYTES },
+		{ "irdma", "ip6InOctets", TYPE_TOTAL_BYTES, 1, 0, TRAFFIC_RX_BYTES },
+		{ "efa", "tx_pkts", TYPE_PACKETS, 1, 0, TRAFFIC_TX_PACKETS },
+		{ "hns", "rx_pkt", TYPE_PACKETS, 1, 0, TRAFFIC_RX_PACKETS },
+		{ "erdma", "tx_bytes_cnt", TYPE_TOTAL_BYTES, 1, 0, TRAFFIC_TX_BYTES },
 		{ "cxgb4", "ip4OutRsts", TYPE_DERIVE, 1, 32, FEEDS_NOTHING },
 		{ "mana", "current_rate", TYPE_GAUGE, 1, 0, FEEDS_NOTHING },
-		{ "rxe", "sent_pkts", TYPE_PACKETS, 1, 0, METRIC_TX_PACKETS },
+		{ "rxe", "sent_pkts", TYPE_PACKETS, 1, 0, TRAFFIC_TX_PACKETS },
 		{ "", "frobnicator_errors", TYPE_ERRORS, 1, 0, FEEDS_NOTHING },
 	};
 
@@ -54,7 +58,7 @@ static void each_driver_is_described(void **state)
 	}
 	for (size_t i = 0; i < PMA_FIELD_COUNT; i++)
 		assert_true(catalog_describe(*state, "", pma_fields[i].name).help[0]);
-	assert_false(catalog_describe(*state, "", "zzz").listed);
+	assert_false(catalog_describe(*state, "", "zzz").help[0]);
 }
 
 static void check_type_and_help(void *catalog, const char *driver, const char *name)
@@ -63,7 +67,7 @@ static void check_type_and_help(void *catalog, const char *driver, const char *n
 
 	if (!specific.help[0] || specific.help[strlen(specific.help) - 1] != '.')
 		fail_msg("%s has no sentence", name);
-	if (specific.feeds != FEEDS_NOTHING && specific.type != fixed_metrics[specific.feeds].type)
+	if (specific.feeds != FEEDS_NOTHING && specific.type != port_families[specific.feeds].type)
 		fail_msg("%s feeds a series of another type", name);
 }
 
@@ -80,6 +84,15 @@ static void add(struct catalog *catalog, const char *text)
 		fail_msg("%s", error.text);
 }
 
+/* Only a site's patterns are compiled as they are read. */
+static void the_built_in_catalog_would_pass_as_a_sites(void **state)
+{
+	char *copy = strdup(catalog_builtin_text);
+
+	add(*state, copy);
+	free(copy);
+}
+
 static void a_site_entry_changes_only_what_it_gives(void **state)
 {
 	struct counter_info info;
@@ -90,7 +103,7 @@ static void a_site_entry_changes_only_what_it_gives(void **state)
 	info = catalog_describe(*state, "", "out_of_buffer");
 	assert_true(info.type == TYPE_DERIVE && info.wrap_bits == 32);
 	info = catalog_describe(*state, "", "port_xmit_data");
-	assert_true(info.scale == 4 && info.feeds == METRIC_TX_BYTES);
+	assert_true(info.scale == 4 && info.feeds == TRAFFIC_TX_BYTES);
 	assert_string_equal(info.help, "Ours.");
 	assert_int_equal(catalog_describe(*state, "efa", "tx_pkts").feeds, FEEDS_NOTHING);
 }
@@ -107,6 +120,26 @@ static void names_go_before_patterns_and_one_driver_before_all(void **state)
 	assert_int_equal(catalog_describe(*state, "acme", "q").scale, 5);
 }
 
+static void roles_and_scopes_follow_the_layers(void **state)
+{
+	const unsigned int port = SCOPE_BIT(SCOPE_PORT), device = SCOPE_BIT(SCOPE_DEVICE);
+
+	assert_int_equal(catalog_describe(*state, "", "port_xmit_wait").role, ROLE_CONGESTION);
+	assert_int_equal(catalog_describe(*state, "", "req_cqe_flush_error").role, ROLE_FLUSH);
+	assert_int_equal(catalog_describe(*state, "", "tx_bytes").role, ROLE_TRAFFIC);
+	assert_int_equal(catalog_describe(*state, "", "tx_bytes").scopes, port);
+	add(*state, "counters = ({ name = \"req_cqe_flush_error\"; type = \"errors\"; },"
+		    "{ name = \"out_of_sequence\"; type = \"derive\"; },"
+		    "{ name = \"keep_alive_rcvd\"; help = \"Ours.\"; }, { name = \"ours\"; },"
+		    "{ name = \"stalls\"; role = \"Congestion\"; on = [\"device\"]; });");
+	assert_int_equal(catalog_describe(*state, "", "req_cqe_flush_error").role, ROLE_FAULT);
+	assert_int_equal(catalog_describe(*state, "", "out_of_sequence").role, ROLE_NONE);
+	assert_int_equal(catalog_describe(*state, "", "stalls").role, ROLE_CONGESTION);
+	assert_int_equal(catalog_describe(*state, "", "stalls").scopes, device);
+	assert_int_equal(catalog_describe(*state, "", "keep_alive_rcvd").scopes, device);
+	assert_int_equal(catalog_describe(*state, "", "ours").scopes, port | device);
+}
+
 static void a_file_as_people_type_and_save_it(void **state)
 {
 	struct counter_info info;
@@ -117,6 +150,7 @@ static void a_file_as_people_type_and_save_it(void **state)
 	info = catalog_describe(*state, "", "zzz");
 	assert_true(info.type == TYPE_ERRORS && info.wrap_bits == 16);
 	add(*state, "");
+	add(*state, "// /* \"\ncounters = ({ name = \"/*\\\"#\"; }); /* \" # **/ # /*");
 	add(*state, "# Ours\rcounters = ({ name = \"zzz\"; scale = 2; });\r");
 	assert_int_equal(catalog_describe(*state, "", "zzz").scale, 2);
 }
@@ -142,9 +176,21 @@ static void a_broken_file_is_refused_with_its_line(void **state)
 		  "a gauge can neither" },
 		{ "counters = ({ pattern = \"(\"; });", "bad regular expression /(/" },
 		{ "counters = ({ name = 5; });", "name must be text" },
+		{ "counters = ({ name = \"a\"; on = \"port\"; });", "on must be a list" },
+		{ "counters = ({ name = \"a\"; on = [\"host\"]; });",
+		  "not one of: port, device, job" },
+		{ "counters = ({ name = \"a\"; role = \"fault\"; });",
+		  "not one of: none, traffic" },
 		{ "counters = (\"a\");", "between { and }" },
 		{ "counters = { name = \"a\"; };", "counters must be a list" },
 		{ "drivers = ({ bound_to = [\"a\"]; });", "a driver needs a name" },
+		{ "drivers = ({ name = \"a\"; has_representors = 1; });", "true or false" },
+		{ "drivers = ({ name = \"a\"; freeze_witness = \"b\"; });", "go together" },
+		{ "drivers = ({ name = \"a\"; freeze_spares = \"(\"; });", "line 1" },
+		{ "# a \"\n/* b */ /*/ c\ncounters = ();\n",
+		  "line 2: the comment that begins here is never closed" },
+		{ "counters = ();\n\"drivers = ();\n", "line 2: the string that begins here" },
+		{ "counters = (\n{ name = \"a; });\n", "a closing quote is missing" },
 		{ "\n  @include \"/\"\n", "line 2: @include is not supported" },
 	};
 	struct error error;
@@ -153,7 +199,7 @@ static void a_broken_file_is_refused_with_its_line(void **state)
 		assert_true(catalog_add_text(*state, rows[i][0], "site.cfg", &error) < 0);
 		assert_contains(error.text, rows[i][1]);
 	}
-	assert_false(catalog_describe(*state, "", "a").listed);
+	assert_false(catalog_describe(*state, "", "a").help[0]);
 	assert_true(catalog_add_file(*state, "/", &error) < 0);
 	assert_string_equal(error.text, "/: Is a directory");
 	assert_true(catalog_add_file(*state, "/dev/zero", &error) < 0);
@@ -178,16 +224,35 @@ static void a_driver_is_known_by_its_binding_before_its_counters(void **state)
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, load, unload)
 
+static void a_site_changes_only_the_traits_that_it_gives(void **state)
+{
+	struct driver_traits unknown = catalog_traits(*state, ""), mlx5;
+
+	assert_int_equal(unknown.rate, RATE_FILE_TRUE);
+	assert_false(unknown.port_query_takes_rtnl || unknown.has_representors);
+	assert_int_equal(catalog_traits(*state, "efa").rate, RATE_FILE_FALSE);
+	assert_true(catalog_traits(*state, "rxe").port_query_takes_rtnl);
+	add(*state, "drivers = ({ name = \"MLX5\"; rate = \"infiniband_only\";"
+		    "has_representors = false; });");
+	mlx5 = catalog_traits(*state, "mlx5");
+	assert_int_equal(mlx5.rate, RATE_FILE_INFINIBAND_ONLY);
+	assert_false(mlx5.has_representors);
+	assert_true(mlx5.functions_share_port_errors);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(each_driver_is_described),
 		TEST(built_in_entries_have_help_and_feed_their_own_type),
+		TEST(the_built_in_catalog_would_pass_as_a_sites),
 		TEST(a_site_entry_changes_only_what_it_gives),
 		TEST(names_go_before_patterns_and_one_driver_before_all),
+		TEST(roles_and_scopes_follow_the_layers),
 		TEST(a_file_as_people_type_and_save_it),
 		TEST(a_broken_file_is_refused_with_its_line),
 		TEST(a_driver_is_known_by_its_binding_before_its_counters),
+		TEST(a_site_changes_only_the_traits_that_it_gives),
 	};
 
 	return cmocka_run_group_tests_name("catalog", tests, NULL, NULL);

@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #include "collector.h"
+#include "groups.h"
+#include "port_group.h"
 #include "support/check.h"
 
 #define DEVICES 24
@@ -34,12 +36,12 @@ static void on_sample(void *host, const struct sample *sample, const struct samp
 
 	(void)time;
 	assert_true(pthread_equal(pthread_self(), bench->thread));
-	if (sample->metric == &fixed_metrics[METRIC_LINK_LAYER])
-		bench->readings[strtol(sample->subject->device, NULL, 10)]++;
-	else if (sample->metric == &fixed_metrics[METRIC_DEVICES])
-		bench->devices = sample->value;
-	else if (sample->metric == &fixed_metrics[METRIC_STUCK_DEVICES])
-		bench->stuck = sample->value;
+	if (sample->metric.family == &port_families[FAMILY_LINK_LAYER])
+		bench->readings[strtol(sample->subject->device->shown, NULL, 10)]++;
+	else if (sample->metric.family == &self_families[SELF_DEVICES])
+		bench->devices = sample->value.integer;
+	else if (sample->metric.family == &self_families[SELF_STUCK_DEVICES])
+		bench->stuck = sample->value.integer;
 }
 
 static void on_event(void *host, const struct event *event)
@@ -128,7 +130,7 @@ static int start(void **state)
 {
 	struct bench *bench = calloc(1, sizeof(*bench));
 	struct error error;
-	struct options *options = options_new(&error);
+	struct options *options = options_new(&builtin_groups, &error);
 
 	text_copy(bench->root, sizeof(bench->root), "/tmp/collector-XXXXXX");
 	assert_non_null(mkdtemp(bench->root));
@@ -140,7 +142,9 @@ static int start(void **state)
 	assert_int_equal(
 		options_set(options, "Collect", (const char *const[]){ "+jobs" }, 1, &error), 0);
 	bench->thread = pthread_self();
-	bench->sink = (struct sink){ on_sample, NULL, on_event, on_log, bench };
+	bench->sink = (struct sink){
+		.sample = on_sample, .event = on_event, .log = on_log, .host = bench
+	};
 	bench->collector = collector_new(options, INTERVAL_NS, 0);
 	READ_UNTIL(bench, bench->devices == DEVICES)
 	*state = bench;
@@ -211,7 +215,7 @@ static void both_callbacks_run_while_devices_come_and_go(void **state)
 	struct bench *bench = *state;
 	pthread_t host_callback;
 
-	assert_true(collector_has_host_sources(bench->collector));
+	assert_true(collector_has_host_work(bench->collector));
 	assert_int_equal(pthread_create(&host_callback, NULL, read_host, bench->collector), 0);
 	for (int device = 0; device < DEVICES; device++) {
 		take_away(bench, device);

@@ -17,7 +17,7 @@ static void check_history(struct ledger_rule rule, const uint64_t rows[][2], siz
 
 	for (size_t i = 0; i < count; i++)
 		assert_int_equal(published(&ledger, (struct ledger_reading){ rows[i][0], 0, true,
-									     false, rule }),
+									     false, rule, 0 }),
 				 rows[i][1]);
 }
 
@@ -65,7 +65,7 @@ static void a_ceiling_is_sent_once(void **state)
 
 static struct ledger_reading twins(uint64_t narrow, uint64_t wide)
 {
-	return (struct ledger_reading){ narrow, wide, true, true, { 0, 8 } };
+	return (struct ledger_reading){ narrow, wide, true, true, { 0, 8 }, 0 };
 }
 
 static void a_wide_register_that_stays_zero_leaves_it_to_the_twin(void **state)
@@ -96,7 +96,7 @@ static void a_cleared_wide_register_is_not_taken_for_a_dead_one(void **state)
 
 static void a_wide_register_makes_up_for_its_full_twin_when_it_returns(void **state)
 {
-	struct ledger_reading narrow_only = { 255, 0, true, false, { 0, 8 } };
+	struct ledger_reading narrow_only = { 255, 0, true, false, { 0, 8 }, 0 };
 	struct ledger ledger = { 0 };
 
 	(void)state;
@@ -109,7 +109,7 @@ static void a_wide_register_makes_up_for_its_full_twin_when_it_returns(void **st
 static void a_known_clear_counts_all_that_follows(void **state)
 {
 	struct ledger ledger = { 0 };
-	struct ledger_reading reading = { 200, 0, true, false, { 0, 8 } };
+	struct ledger_reading reading = { 200, 0, true, false, { 0, 8 }, 0 };
 
 	(void)state;
 	published(&ledger, reading);
@@ -167,7 +167,7 @@ static bool shows_truth(struct model *model, uint64_t raw)
 	bool at_ceiling = model->rule.ceiling_bits && raw == BIT(model->rule.ceiling_bits) - 1;
 	bool was_at_ceiling = model->ledger.saturated;
 	uint64_t total = published(&model->ledger,
-				   (struct ledger_reading){ raw, 0, true, false, model->rule });
+				   (struct ledger_reading){ raw, 0, true, false, model->rule, 0 });
 
 	if (at_ceiling && was_at_ceiling)
 		return total == WITHHELD && before == model->truth;
@@ -278,8 +278,11 @@ static void whatever_is_read_the_total_never_falls_or_leaps(void **state)
 			uint64_t which = random_below(&seed, 3), before = ledger.total;
 			struct ledger_reading reading = {
 				random_below(&seed, BIT(random_below(&seed, 34))),
-				random_below(&seed, BIT(random_below(&seed, 50))), which != 0,
-				which != 1, rule
+				random_below(&seed, BIT(random_below(&seed, 50))),
+				which != 0,
+				which != 1,
+				rule,
+				0
 			};
 
 			if (random_below(&seed, 10) == 0)

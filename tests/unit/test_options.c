@@ -1,12 +1,20 @@
 /* SPDX-License-Identifier: MIT */
-#include "options.h"
+#include "groups.h"
+#include "port_group.h"
 #include "support/check.h"
+
+extern const struct group cm_group;
+
+#define BIT_OF(group) GROUP_BIT(options_group_position(options, &(group)))
+#define NAMED(name) (&(struct device_name){ .kernel = { name }, .shown = { name } })
+#define PORT_1_OF(name) (&(struct subject){ .port = 1, .device = NAMED(name) })
+#define TRAFFIC(which) ((struct metric){ &port_families[which], NULL })
 
 static int create(void **state)
 {
 	struct error error;
 
-	*state = options_new(&error);
+	*state = options_new(&builtin_groups, &error);
 	return *state ? 0 : -1;
 }
 
@@ -40,10 +48,11 @@ static void keys_and_keywords_in_any_case_and_the_last_one_wins(void **state)
 	SET("Notify", "Off");
 	SET("SysfsRoot", "/usr//lib/");
 	SET("CollectInterval", "JOBS", "0.3");
-	assert_int_equal(options->source, CHOOSE_SYSFS);
-	assert_true(options->clear_saturating && !options->notify);
+	assert_int_equal(port_settings_of(options)->access, CHOOSE_SYSFS);
+	assert_true(port_settings_of(options)->clear_saturating && !options->notify);
 	assert_string_equal(options->sysfs_root, "/usr/lib");
-	assert_int_equal(options->group_interval_ns[GROUP_JOBS], 300000000);
+	assert_int_equal(options->group_interval_ns[options_group_position(options, &jobs_group)],
+			 300000000);
 }
 
 static void collect_adds_with_a_plus_and_otherwise_replaces(void **state)
@@ -52,47 +61,52 @@ static void collect_adds_with_a_plus_and_otherwise_replaces(void **state)
 	unsigned int defaults = options->groups;
 
 	SET("Collect", "+jobs");
-	assert_int_equal(options->groups, defaults | GROUP_BIT(GROUP_JOBS));
+	assert_int_equal(options->groups, defaults | BIT_OF(jobs_group));
 	SET("Collect", "port");
 	SET("Collect", "CM");
 	assert_int_equal(options->groups,
-			 GROUP_BIT(GROUP_JOBS) | GROUP_BIT(GROUP_PORT) | GROUP_BIT(GROUP_CM));
+			 BIT_OF(jobs_group) | BIT_OF(port_group) | BIT_OF(cm_group));
 }
 
 static void ports_by_name_device_and_expression(void **state)
 {
 	SET("IgnoreSelected", "true");
-	assert_true(options_select_port(*state, "mlx5_0", 1));
+	assert_true(options_select_port(*state, NAMED("mlx5_0"), 1));
 	SET("IgnoreSelected", "false");
 	SET("Port", "mlx5_0:1", "efa_0", "/^hfi1_.:2$/");
-	assert_true(options_select_port(*state, "mlx5_0", 1));
-	assert_false(options_select_port(*state, "mlx5_0", 10));
-	assert_true(options_select_port(*state, "efa_0", 2));
-	assert_true(options_select_port(*state, "hfi1_3", 2));
+	assert_true(options_select_port(*state, NAMED("mlx5_0"), 1));
+	assert_false(options_select_port(*state, NAMED("mlx5_0"), 10));
+	assert_true(options_select_port(*state, NAMED("efa_0"), 2));
+	assert_true(options_select_port(*state, NAMED("hfi1_3"), 2));
 	SET("IgnoreSelected", "true");
-	assert_false(options_select_port(*state, "hfi1_3", 2));
-	assert_true(options_select_port(*state, "hfi1_3", 1));
+	assert_false(options_select_port(*state, NAMED("hfi1_3"), 2));
+	assert_true(options_select_port(*state, NAMED("hfi1_3"), 1));
+	assert_false(options_select_port(
+		*state, &(struct device_name){ .kernel = "efa_0", .shown = "eth1" }, 1));
+	assert_false(options_select_port(
+		*state, &(struct device_name){ .kernel = "efa_1", .shown = "efa_0" }, 1));
 }
 
 static void a_series_is_selected_by_any_of_its_names(void **state)
 {
-	const struct metric spaced = { "RNR sent", "RNR_sent", "", TYPE_ERRORS, GROUP_DRIVER };
+	const struct family spaced = { .name = "RNR sent",
+				       .flat = "RNR_sent",
+				       .type = TYPE_ERRORS };
 
 	SET("Counter", "rnr sent", "packets-tx", "port_rcv_data");
-	assert_true(options_select_metric(*state, &spaced, NULL));
-	assert_true(options_select_metric(*state, &fixed_metrics[METRIC_TX_PACKETS], NULL));
-	assert_true(
-		options_select_metric(*state, &fixed_metrics[METRIC_RX_BYTES], "port_rcv_data"));
-	assert_false(options_select_metric(*state, &fixed_metrics[METRIC_TX_BYTES], NULL));
+	assert_true(options_select_metric(*state, (struct metric){ &spaced, NULL }));
+	assert_true(options_select_metric(*state, TRAFFIC(TRAFFIC_TX_PACKETS)));
+	assert_true(options_select_metric(*state, TRAFFIC(TRAFFIC_RX_BYTES)));
+	assert_false(options_select_metric(*state, TRAFFIC(TRAFFIC_TX_BYTES)));
 }
 
 static void the_last_expected_rate_that_matches_wins(void **state)
 {
 	SET("ExpectRate", "/^mlx5/", "400");
 	SET("ExpectRate", "mlx5_1:1", "2.5");
-	assert_int_equal(options_expected_rate(*state, "mlx5_0", 1), 400000000000);
-	assert_int_equal(options_expected_rate(*state, "mlx5_1", 1), 2500000000);
-	assert_int_equal(options_expected_rate(*state, "efa_0", 1), 0);
+	assert_int_equal(port_expected_rate(*state, PORT_1_OF("mlx5_0")), 400000000000);
+	assert_int_equal(port_expected_rate(*state, PORT_1_OF("mlx5_1")), 2500000000);
+	assert_int_equal(port_expected_rate(*state, PORT_1_OF("efa_0")), 0);
 }
 
 static void a_refusal_names_the_option_and_what_is_allowed(void **state)
@@ -116,8 +130,6 @@ static void a_refusal_names_the_option_and_what_is_allowed(void **state)
 		{ { "Port", "" }, "the name is empty" },
 		{ { "Port", "/mlx5" }, "not a regular expression between slashes" },
 		{ { "Counter", "/[a/" }, "bad regular expression /[a/" },
-		{ { "Counter", "/((a{99}){99}){99}/" }, "expand too far" },
-		{ { "Counter", "/(a*)\\1/" }, "back-references" },
 		{ { "JobPattern", "a-b", "/x/" }, "letters, digits or underscores" },
 		{ { "SysfsRoot", "/no/such" }, "\"/no/such\": No such file" },
 		{ { "SysfsRoot", "/dev/null" }, "is not a directory" },
@@ -126,7 +138,22 @@ static void a_refusal_names_the_option_and_what_is_allowed(void **state)
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
 		assert_contains(try_words(*state, rows[i].words), rows[i].refusal);
-	SET("Counter", "/^(rx|tx)_[[:alpha:]+*]{1,40}\\++$/");
+}
+
+static void any_valid_expression_is_taken_whole(void **state)
+{
+	static const char *const expressions[] = {
+		"/([0-9]{3}0+)/", "/(a*)\\1/", "/a{2}{3}/",	  "/a[/,]b/", "/[]/,]/",
+		"/[^]/,]/",	  "/(a/,b)/",  "/[[:alpha:]/,]/", "/a)/",     "/\\[/",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(expressions); i++) {
+		char list[64];
+
+		SET("Counter", expressions[i]);
+		text_format(list, sizeof(list), "%s,/next/,last", expressions[i]);
+		assert_int_equal(matcher_list_item_length(list), strlen(expressions[i]));
+	}
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, create, destroy)
@@ -140,6 +167,7 @@ int main(void)
 		TEST(a_series_is_selected_by_any_of_its_names),
 		TEST(the_last_expected_rate_that_matches_wins),
 		TEST(a_refusal_names_the_option_and_what_is_allowed),
+		TEST(any_valid_expression_is_taken_whole),
 	};
 
 	return cmocka_run_group_tests_name("options", tests, NULL, NULL);

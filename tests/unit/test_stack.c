@@ -27,7 +27,7 @@ static const struct histogram histogram = { "a/b", "status,vendor_err", 128, "de
 
 static void list_value(void *list, const char *name, uint64_t value)
 {
-	char item[SERIES_NAME_SIZE];
+	char item[FLAT_NAME_SIZE];
 
 	text_format(item, sizeof(item), "%s=%llu", name, (unsigned long long)value);
 	text_list_add(list, LIST_SIZE, item);
@@ -35,9 +35,11 @@ static void list_value(void *list, const char *name, uint64_t value)
 
 static void list_row(void *list, const struct histogram_row *row)
 {
-	char name[SERIES_NAME_SIZE];
+	struct code_name status = completion_status_name(row->keys[0]),
+			 code = vendor_code_name(row->keys[1]);
+	char name[FLAT_NAME_SIZE];
 
-	completion_name(name, sizeof(name), "u", "send", row->keys[0], row->keys[1]);
+	text_format(name, sizeof(name), "u_send_%s_vendor_%s", status.text, code.text);
 	list_value(list, name, row->hits);
 }
 

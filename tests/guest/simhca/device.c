@@ -10,6 +10,8 @@
 #include <linux/module.h>
 
 #define GUID_BASE 0x0200000000000000ULL
+/* Room for the GIDs of a few addresses, on an interface and on those above it. */
+#define IP_GIDS 8
 
 static bool is_hung(struct sim_device *sim, u32 port, enum sim_query kind)
 {
@@ -28,6 +30,7 @@ struct sim_knobs sim_query(struct sim_device *sim, u32 port, enum sim_query kind
 	unsigned long flags;
 
 	atomic64_inc(&sim->queries[kind]);
+	atomic64_inc(&sim->ports[port].queries[kind]);
 	atomic_inc(&sim->waiting);
 	if (delay)
 		wait_event_hrtimeout(sim->released, !delay_us(sim, port),
@@ -57,9 +60,22 @@ static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struc
 	return 0;
 }
 
+static int gid_table_length(const struct sim_config *config)
+{
+	if (config->uplink)
+		return 0;
+	return config->interface_count ? IP_GIDS : 1;
+}
+
+static int pkey_table_length(const struct sim_config *config)
+{
+	return config->interface_count || config->no_protocol ? 1 : SIM_PKEYS;
+}
+
 static int query_port(struct ib_device *ib, u32 port, struct ib_port_attr *attr)
 {
-	struct sim_knobs knobs = sim_query(to_sim(ib), port, SIM_PORT);
+	struct sim_device *sim = to_sim(ib);
+	struct sim_knobs knobs = sim_query(sim, port, SIM_PORT);
 
 	if (knobs.fail_port)
 		return -EIO;
@@ -74,9 +90,11 @@ static int query_port(struct ib_device *ib, u32 port, struct ib_port_attr *attr)
 	attr->port_cap_flags = knobs.cap_mask;
 	attr->max_mtu = IB_MTU_4096;
 	attr->active_mtu = IB_MTU_4096;
-	attr->gid_tbl_len = 1;
-	attr->pkey_tbl_len = SIM_PKEYS;
-	return 0;
+	attr->gid_tbl_len = gid_table_length(&sim->config);
+	attr->pkey_tbl_len = pkey_table_length(&sim->config);
+	if (sim->config.planes)
+		attr->port_cap_flags |= IB_PORT_SM_DISABLED;
+	return sim->config.interface_count ? sim_query_ethernet_port(sim, port, attr) : 0;
 }
 
 static int query_pkey(struct ib_device *ib, u32 port, u16 index, u16 *pkey)
@@ -103,19 +121,44 @@ static int modify_port(struct ib_device *ib, u32 port, int mask, struct ib_port_
 	return 0;
 }
 
+static u32 core_capabilities(const struct sim_device *sim)
+{
+	const struct sim_config *config = &sim->config;
+
+	if (config->no_protocol)
+		return 0;
+	if (config->uplink)
+		return RDMA_CORE_PORT_RAW_PACKET;
+	if (config->roce)
+		return RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP;
+	/* A port with planes leaves subnet management to its sub-device, which has nothing else. */
+	if (sim->parent)
+		return RDMA_CORE_CAP_IB_MAD | RDMA_CORE_CAP_IB_SMI;
+	return config->planes ? RDMA_CORE_PORT_IBA_IB & ~RDMA_CORE_CAP_IB_SMI
+			      : RDMA_CORE_PORT_IBA_IB;
+}
+
 static int get_port_immutable(struct ib_device *ib, u32 port, struct ib_port_immutable *immutable)
 {
-	immutable->core_cap_flags =
-		to_sim(ib)->config.roce ? RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP : RDMA_CORE_PORT_IBA_IB;
-	immutable->gid_tbl_len = 1;
-	immutable->pkey_tbl_len = SIM_PKEYS;
-	immutable->max_mad_size = IB_MGMT_MAD_SIZE;
+	const struct sim_device *sim = to_sim(ib);
+
+	immutable->core_cap_flags = core_capabilities(sim);
+	if (sim->config.grh_required)
+		immutable->core_cap_flags |= RDMA_CORE_CAP_IB_GRH_REQUIRED;
+	if (immutable->core_cap_flags & RDMA_CORE_CAP_IB_MAD)
+		immutable->max_mad_size = IB_MGMT_MAD_SIZE;
+	immutable->gid_tbl_len = gid_table_length(&sim->config);
+	immutable->pkey_tbl_len = pkey_table_length(&sim->config);
 	return 0;
 }
 
 static enum rdma_link_layer get_link_layer(struct ib_device *ib, u32 port)
 {
-	return to_sim(ib)->config.roce ? IB_LINK_LAYER_ETHERNET : IB_LINK_LAYER_INFINIBAND;
+	const struct sim_config *config = &to_sim(ib)->config;
+
+	if (config->no_protocol)
+		return IB_LINK_LAYER_UNSPECIFIED;
+	return config->roce ? IB_LINK_LAYER_ETHERNET : IB_LINK_LAYER_INFINIBAND;
 }
 
 static void get_dev_fw_str(struct ib_device *ib, char *version)
@@ -153,7 +196,7 @@ static int alloc_ports(struct sim_device *sim)
 {
 	u32 port;
 
-	sim->ports = kcalloc(sim->config.ports + 1, sizeof(*sim->ports), GFP_KERNEL);
+	sim->ports = kvcalloc(sim->config.ports + 1, sizeof(*sim->ports), GFP_KERNEL);
 	if (!sim->ports)
 		return -ENOMEM;
 	for (port = 0; port <= sim->config.ports; port++) {
@@ -182,6 +225,7 @@ struct sim_device *sim_device_new(const char *description)
 		return ERR_PTR(-ENOMEM);
 	spin_lock_init(&sim->lock);
 	init_waitqueue_head(&sim->released);
+	sim_wire_init(&sim->wire);
 	xa_init_flags(&sim->counter_sets, XA_FLAGS_ALLOC1);
 	atomic_set(&sim->last_qp_number, 1);
 
@@ -196,33 +240,68 @@ struct sim_device *sim_device_new(const char *description)
 	return sim;
 }
 
-int sim_device_register(struct sim_device *sim)
+static void set_ops(struct sim_device *sim)
 {
-	static atomic64_t serial;
 	struct ib_device *ib = &sim->ib;
-	int kind, err;
 
-	ib->node_type = RDMA_NODE_IB_CA;
-	ib->node_guid = cpu_to_be64(GUID_BASE + (atomic64_inc_return(&serial) << 8));
-	ib->phys_port_cnt = sim->config.ports;
-	ib->num_comp_vectors = 1;
 	ib_set_device_ops(ib, &device_ops);
 	ib_set_device_ops(ib, &sim_verbs_ops);
 	if (sim->config.has_pma)
 		ib_set_device_ops(ib, &sim_pma_ops);
+	if (sim->config.query_qp)
+		ib_set_device_ops(ib, &sim_query_qp_ops);
 	if (sim->config.user_verbs)
 		ib_set_device_ops(ib, &sim_user_verbs_ops);
+	if (sim->config.interface_count)
+		ib_set_device_ops(ib, &sim_ethernet_ops);
+	if (sim->config.planes)
+		ib_set_device_ops(ib, &sim_planes_ops);
 	sim_set_stats_ops(sim);
+}
 
-	err = sim_function_bind(sim);
+/* A sub-device has its parent's GUID and function. */
+static int take_identity(struct sim_device *sim)
+{
+	static atomic64_t serial;
+
+	if (sim->parent) {
+		sim->ib.node_guid = sim->parent->ib.node_guid;
+		sim->ib.dev.parent = sim->parent->ib.dev.parent;
+		return 0;
+	}
+	sim->ib.node_guid = cpu_to_be64(GUID_BASE + (atomic64_inc_return(&serial) << 8));
+	return sim_function_bind(sim);
+}
+
+static void forget_queries(struct sim_device *sim)
+{
+	u32 kind, port;
+
+	for (kind = 0; kind < SIM_QUERY_KINDS; kind++)
+		atomic64_set(&sim->queries[kind], 0);
+	for (port = 0; port <= sim->config.ports; port++)
+		for (kind = 0; kind <= SIM_QP; kind++)
+			atomic64_set(&sim->ports[port].queries[kind], 0);
+}
+
+int sim_device_register(struct sim_device *sim)
+{
+	struct ib_device *ib = &sim->ib;
+	int err;
+
+	ib->node_type = sim->config.no_protocol ? RDMA_NODE_UNSPECIFIED : RDMA_NODE_IB_CA;
+	ib->phys_port_cnt = sim->config.ports;
+	ib->num_comp_vectors = 1;
+	set_ops(sim);
+
+	err = take_identity(sim);
 	if (!err)
 		err = ib_register_device(ib, sim->config.name, NULL);
 	if (err)
 		return err;
 
 	/* The core's own queries while registering are of no interest. */
-	for (kind = 0; kind < SIM_QUERY_KINDS; kind++)
-		atomic64_set(&sim->queries[kind], 0);
+	forget_queries(sim);
 	WRITE_ONCE(sim->live, true);
 	return 0;
 }
@@ -231,6 +310,7 @@ void sim_device_free(struct sim_device *sim)
 {
 	u32 port;
 
+	sim_wire_close(sim);
 	if (sim->live) {
 		WRITE_ONCE(sim->live, false);
 		wake_up_all(&sim->released);
@@ -239,7 +319,8 @@ void sim_device_free(struct sim_device *sim)
 	sim_function_unbind(sim);
 	for (port = 0; sim->ports && port <= sim->config.ports; port++)
 		kfree(sim->ports[port].stats);
-	kfree(sim->ports);
+	kvfree(sim->ports);
+	kfree(sim->config.interfaces);
 	kfree(sim->config.port_names.descs);
 	kfree(sim->config.device_names.descs);
 	kfree(sim->config.text);

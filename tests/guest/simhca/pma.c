@@ -54,6 +54,8 @@ struct request {
 	u8 *out;
 	bool is_set;
 	bool from_qp1;
+	/* The plane that was asked, from 0, and how many share the traffic. */
+	u32 plane, planes;
 };
 
 const char *sim_pma_name(unsigned int field)
@@ -121,6 +123,12 @@ static bool has_wide_field(const struct sim_config *config, unsigned int byte)
 	return byte < FIRST_IETF_BYTE || (config->capability_mask & CAP_EXTENDED);
 }
 
+/* The planes' shares add up to the port's count. */
+static u64 share_of(const struct request *request, u64 count)
+{
+	return count / request->planes + (request->plane < count % request->planes);
+}
+
 static void answer_extended(const struct request *request, u64 now)
 {
 	/* Here the eight bits of CounterSelect, then CounterSelect2, follow the fields' order. */
@@ -130,11 +138,14 @@ static void answer_extended(const struct request *request, u64 now)
 	for (i = 0; i < SIM_PMA_FIELDS; i++) {
 		struct sim_pma_field *field = &request->port->pma[i];
 		unsigned int byte = layouts[i].wide_byte;
+		u64 value;
 
-		if (has_wide_field(request->config, byte) && !field->wired_to_zero)
-			put_bits(request->out, byte * 8, 64,
-				 read_field(request, field, &field->wide_base,
-					    select & BIT(byte / 8 - 1), now));
+		if (!has_wide_field(request->config, byte) || field->wired_to_zero)
+			continue;
+		value = read_field(request, field, &field->wide_base, select & BIT(byte / 8 - 1),
+				   now);
+		put_bits(request->out, byte * 8, 64,
+			 byte < FIRST_ERROR_BYTE ? share_of(request, value) : value);
 	}
 }
 
@@ -144,7 +155,8 @@ static u16 answer(struct sim_device *sim, __be16 attribute, struct request *requ
 	const struct sim_config *config = request->config;
 	bool extended = attribute == IB_PMA_PORT_COUNTERS_EXT &&
 			(config->capability_mask & (CAP_EXTENDED | CAP_EXTENDED_NO_IETF));
-	u8 port = request->in[1];
+	/* In switchdev mode every port answers with the physical function's counts. */
+	u32 port = sim_physical_port(config, request->in[1]);
 
 	if (attribute == IB_PMA_CLASS_PORT_INFO) {
 		request->out[0] = IB_MGMT_BASE_VERSION;
@@ -158,6 +170,13 @@ static u16 answer(struct sim_device *sim, __be16 attribute, struct request *requ
 	if (!port || port > config->ports)
 		return IB_MGMT_MAD_STATUS_INVALID_ATTRIB_VALUE;
 
+	/* A plane has no counts of its own. */
+	if (sim->parent) {
+		request->plane = port - 1;
+		request->planes = config->ports;
+		sim = sim->parent;
+		port = 1;
+	}
 	request->port = &sim->ports[port];
 	memcpy(request->out, request->in, 4);
 	spin_lock_irq(&sim->lock);
@@ -188,10 +207,14 @@ static int process_mad(struct ib_device *ib, int flags, u32 port, const struct i
 		.out = ((struct ib_pma_mad *)out)->data,
 		.is_set = in->mad_hdr.method == IB_MGMT_METHOD_SET,
 		.from_qp1 = wc,
+		.planes = 1,
 	};
 	struct sim_knobs knobs;
 	u16 status;
 
+	if (in->mad_hdr.mgmt_class == IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE &&
+	    !(in->mad_hdr.method & IB_MGMT_METHOD_RESP))
+		return sim_wire_ask_own_port(sim, port, in, out);
 	/* Anything else, our own replies included, is for the agents. */
 	if (in->mad_hdr.mgmt_class != IB_MGMT_CLASS_PERF_MGMT ||
 	    (in->mad_hdr.method != IB_MGMT_METHOD_GET && !request.is_set))

@@ -42,7 +42,9 @@ static int get_hw_stats(struct ib_device *ib, struct rdma_hw_stats *stats, u32 p
 
 	if (sim_query(sim, port, SIM_STATS).fail_stats)
 		return -EIO;
-	read_counts(sim, sim->ports[port].stats, stats);
+	/* mlx5 reports success for those, and fills in nothing. */
+	if (!sim_is_idle_vport(sim, port))
+		read_counts(sim, sim->ports[port].stats, stats);
 	return stats->num_counters;
 }
 
@@ -53,6 +55,7 @@ static int modify_hw_stat(struct ib_device *ib, u32 port, unsigned int index, bo
 
 	atomic64_inc(&sim->queries[SIM_OPTIONAL_SWITCHES]);
 	spin_lock_irq(&sim->lock);
+	count->is_on = enable;
 	count->value = 0;
 	count->since = ktime_get_ns();
 	spin_unlock_irq(&sim->lock);
@@ -79,14 +82,23 @@ static int number_set(struct rdma_counter *set)
 	return err;
 }
 
-/* A set gets its number, never 0, with its first QP. */
+/*
+ * A set gets its number, never 0, with its first QP. Each QP brings the optional counters that are
+ * on, as on mlx5 from Linux 6.15 with `optional-counters on`.
+ */
 static int counter_bind_qp(struct rdma_counter *set, struct ib_qp *qp)
 {
+	const struct sim_count *of_port = to_sim(set->device)->ports[set->port].stats;
 	int err = set->id ? 0 : number_set(set);
+	int i;
 
-	if (!err)
-		qp->counter = set;
-	return err;
+	if (err)
+		return err;
+	for (i = 0; i < set->stats->num_counters; i++)
+		if (of_port[i].is_on)
+			clear_bit(i, set->stats->is_disabled);
+	qp->counter = set;
+	return 0;
 }
 
 static int counter_unbind_qp(struct ib_qp *qp)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * Just enough verbs for the MAD layer, and for processes to own resources. The only data that
- * moves is a MAD sent on QP1 to the port's own LID, which arrives on the same QP.
+ * moves is MADs. One sent on QP1 to the port's own LID arrives on the same QP, and any other goes
+ * to the wire.
  */
 #include "simhca.h"
 
@@ -36,6 +37,7 @@ struct sim_qp {
 struct sim_ah {
 	struct ib_ah ib;
 	u32 dlid;
+	u8 sl;
 };
 
 struct sim_pd {
@@ -114,13 +116,29 @@ static void complete_work(struct ib_cq *ib, struct sim_work *work)
 	}
 }
 
+static bool is_mad_qp(enum ib_qp_type type)
+{
+	return type == IB_QPT_SMI || type == IB_QPT_GSI;
+}
+
+static void set_mad_qp(struct ib_qp *qp, struct ib_qp *value)
+{
+	struct sim_device *sim = to_sim(qp->device);
+
+	spin_lock_irq(&sim->lock);
+	sim->ports[qp->port].mad_qps[qp->qp_num] = value;
+	spin_unlock_irq(&sim->lock);
+}
+
 static int create_qp(struct ib_qp *qp, struct ib_qp_init_attr *attr, struct ib_udata *udata)
 {
 	INIT_LIST_HEAD(&TO_SIM(sim_qp, qp)->receives);
-	if (attr->qp_type == IB_QPT_SMI || attr->qp_type == IB_QPT_GSI)
+	if (is_mad_qp(attr->qp_type)) {
 		qp->qp_num = attr->qp_type == IB_QPT_GSI;
-	else
+		set_mad_qp(qp, qp);
+	} else {
 		qp->qp_num = atomic_inc_return(&to_sim(qp->device)->last_qp_number);
+	}
 	return 0;
 }
 
@@ -135,7 +153,8 @@ static int query_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
 		    struct ib_qp_init_attr *init)
 {
 	/* As of the device, since a QP in RESET has no port yet. */
-	sim_query(to_sim(qp->device), 0, SIM_QP);
+	if (sim_query(to_sim(qp->device), 0, SIM_QP).fail_qp)
+		return -EIO;
 	*attr = (struct ib_qp_attr){ .qp_state = TO_SIM(sim_qp, qp)->state, .port_num = qp->port };
 	*init = (struct ib_qp_init_attr){ .qp_type = qp->qp_type };
 	return 0;
@@ -143,6 +162,8 @@ static int query_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
 
 static int destroy_qp(struct ib_qp *qp, struct ib_udata *udata)
 {
+	if (is_mad_qp(qp->qp_type))
+		set_mad_qp(qp, NULL);
 	free_works(&TO_SIM(sim_qp, qp)->receives);
 	return 0;
 }
@@ -184,44 +205,81 @@ static void *address_of(const struct ib_sge *sge)
 	return (void *)(uintptr_t)sge->addr;
 }
 
-static bool is_delivered(const struct sim_knobs *knobs, const struct ib_ud_wr *wr)
+int sim_receive_mad(struct sim_device *sim, const struct wire_packet *packet)
 {
-	/* Two limited members of a partition cannot talk, so the port needs the full key. */
-	return knobs->state == IB_PORT_ACTIVE && !knobs->drop_mads && knobs->lid &&
-	       knobs->lid == TO_SIM(sim_ah, wr->ah)->dlid && knobs->full_pkey_index < SIM_PKEYS &&
-	       wr->remote_qpn == 1;
+	struct ib_qp *qp = sim->ports[packet->port].mad_qps[packet->qp];
+	struct sim_work *work;
+
+	if (!qp)
+		return -EINVAL;
+	work = list_first_entry_or_null(&TO_SIM(sim_qp, qp)->receives, struct sim_work, node);
+	if (!work)
+		return -EAGAIN;
+	memcpy(address_of(&work->buffer) + sizeof(struct ib_grh), packet->mad, sizeof(packet->mad));
+	work->wc.byte_len = sizeof(struct ib_grh) + sizeof(packet->mad);
+	work->wc.src_qp = packet->far_qp;
+	work->wc.slid = packet->far_lid;
+	work->wc.sl = packet->sl;
+	work->wc.pkey_index = packet->pkey_index;
+	list_del(&work->node);
+	complete_work(qp->recv_cq, work);
+	return 0;
 }
 
-static void loop_back(struct sim_device *sim, struct ib_qp *qp, const struct ib_ud_wr *wr)
+static bool gather(struct wire_packet *packet, const struct ib_send_wr *wr)
 {
-	const struct sim_knobs *knobs = &sim->ports[qp->port].knobs;
-	const struct ib_mad_hdr *header = address_of(&wr->wr.sg_list[0]);
-	u32 length = sizeof(struct ib_grh);
-	struct sim_work *work;
+	u32 length = 0;
 	int i;
+
+	for (i = 0; i < wr->num_sge; i++) {
+		const struct ib_sge *part = &wr->sg_list[i];
+
+		if (part->length > sizeof(packet->mad) - length)
+			return false;
+		memcpy(packet->mad + length, address_of(part), part->length);
+		length += part->length;
+	}
+	return true;
+}
+
+static void send_on_qp1(struct sim_device *sim, struct wire_packet *packet)
+{
+	const struct sim_knobs *knobs = &sim->ports[packet->port].knobs;
+	const struct ib_mad_hdr *header = (const struct ib_mad_hdr *)packet->mad;
 
 	if (!(header->method & IB_MGMT_METHOD_RESP)) {
 		atomic64_inc(&sim->queries[SIM_QP1_MADS]);
-		sim->mad_pkey_index = wr->pkey_index;
+		sim->mad_pkey_index = packet->pkey_index;
 	}
-	work = list_first_entry_or_null(&TO_SIM(sim_qp, qp)->receives, struct sim_work, node);
-	if (!work || !is_delivered(knobs, wr))
+	/* Two limited members of a partition cannot talk, so the port needs the full key. */
+	if (knobs->state != IB_PORT_ACTIVE || knobs->drop_mads || !knobs->lid ||
+	    knobs->full_pkey_index >= SIM_PKEYS)
 		return;
-
-	for (i = 0; i < wr->wr.num_sge; i++) {
-		const struct ib_sge *part = &wr->wr.sg_list[i];
-
-		if (part->length > work->buffer.length - length)
-			return;
-		memcpy(address_of(&work->buffer) + length, address_of(part), part->length);
-		length += part->length;
+	if (packet->far_lid != knobs->lid) {
+		sim_wire_send(sim, packet);
+	} else if (packet->far_qp == 1) {
+		packet->pkey_index = knobs->full_pkey_index;
+		sim_receive_mad(sim, packet);
 	}
-	work->wc.byte_len = length;
-	work->wc.src_qp = 1;
-	work->wc.slid = knobs->lid;
-	work->wc.pkey_index = knobs->full_pkey_index;
-	list_del(&work->node);
-	complete_work(qp->recv_cq, work);
+}
+
+static void send_mad(struct sim_device *sim, struct ib_qp *qp, const struct ib_ud_wr *wr)
+{
+	struct wire_packet packet = {
+		.port = qp->port,
+		.qp = qp->qp_num,
+		.far_qp = wr->remote_qpn,
+		.far_lid = TO_SIM(sim_ah, wr->ah)->dlid,
+		.pkey_index = wr->pkey_index,
+		.sl = TO_SIM(sim_ah, wr->ah)->sl,
+	};
+
+	if (!gather(&packet, &wr->wr))
+		return;
+	if (qp->qp_type == IB_QPT_GSI)
+		send_on_qp1(sim, &packet);
+	else
+		sim_wire_send(sim, &packet);
 }
 
 static int post_send(struct ib_qp *qp, const struct ib_send_wr *wr, const struct ib_send_wr **bad)
@@ -238,8 +296,8 @@ static int post_send(struct ib_qp *qp, const struct ib_send_wr *wr, const struct
 		}
 		spin_lock_irqsave(&sim->lock, flags);
 		complete_work(qp->send_cq, work);
-		if (qp->qp_type == IB_QPT_GSI)
-			loop_back(sim, qp, ud_wr(wr));
+		if (is_mad_qp(qp->qp_type))
+			send_mad(sim, qp, ud_wr(wr));
 		spin_unlock_irqrestore(&sim->lock, flags);
 	}
 	return 0;
@@ -248,6 +306,7 @@ static int post_send(struct ib_qp *qp, const struct ib_send_wr *wr, const struct
 static int create_ah(struct ib_ah *ah, struct rdma_ah_init_attr *attr, struct ib_udata *udata)
 {
 	TO_SIM(sim_ah, ah)->dlid = rdma_ah_get_dlid(attr->ah_attr);
+	TO_SIM(sim_ah, ah)->sl = rdma_ah_get_sl(attr->ah_attr);
 	return 0;
 }
 
@@ -318,7 +377,6 @@ const struct ib_device_ops sim_verbs_ops = {
 	.post_recv = post_recv,
 	.post_send = post_send,
 	.query_ah = query_ah,
-	.query_qp = query_qp,
 	.reg_user_mr = reg_user_mr,
 	.req_notify_cq = req_notify_cq,
 	INIT_RDMA_OBJ_SIZE(ib_ah, sim_ah, ib),
@@ -326,6 +384,8 @@ const struct ib_device_ops sim_verbs_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_pd, sim_pd, ib),
 	INIT_RDMA_OBJ_SIZE(ib_qp, sim_qp, ib),
 };
+
+const struct ib_device_ops sim_query_qp_ops = { .query_qp = query_qp };
 
 const struct ib_device_ops sim_user_verbs_ops = {
 	.alloc_ucontext = alloc_ucontext,
