@@ -2,7 +2,6 @@
 """The monitors being compared, each behind the same few calls."""
 import collections
 import functools
-import os
 import re
 import time
 from pathlib import Path
@@ -22,9 +21,11 @@ def thread_seconds(pid, wanted):
 
 def guest_seconds():
     """The time that any task has run on any CPU, but for this script."""
+    # A CPU's total gains a task's time when the task leaves it, but the task's own at each tick.
+    time.sleep(0.001)
+    own = time.process_time()
     lines = [line.split() for line in Path("/proc/schedstat").read_text().splitlines()]
-    return (sum(int(words[7]) for words in lines if words[0].startswith("cpu")) / 1e9
-            - thread_seconds(os.getpid(), lambda name: True))
+    return sum(int(words[7]) for words in lines if words[0].startswith("cpu")) / 1e9 - own
 
 
 def private_kib(pid):
