@@ -48,6 +48,20 @@ struct pool *pool_new(unsigned int threads, uint64_t patience_ns)
 	return pool;
 }
 
+/*
+ * Called and returns with the lock held, but lets go of it meanwhile: a thread that woke to find it
+ * taken would have to be woken a second time.
+ */
+static void wake(struct pool *pool, pthread_cond_t *condition, unsigned int threads)
+{
+	if (threads == 0)
+		return;
+	pthread_mutex_unlock(&pool->lock);
+	while (threads--)
+		pthread_cond_signal(condition);
+	pthread_mutex_lock(&pool->lock);
+}
+
 /* Called and returns with the lock held. */
 static void run_next(struct pool *pool)
 {
@@ -67,7 +81,7 @@ static void run_next(struct pool *pool)
 	TAILQ_REMOVE(&pool->running, task, link);
 	TAILQ_INSERT_TAIL(&pool->finished, task, link);
 	if (task->round == pool->round && --pool->awaited_count == 0)
-		pthread_cond_signal(&pool->owner_needed);
+		wake(pool, &pool->owner_needed, 1);
 }
 
 static void *work(void *arg)
@@ -107,14 +121,13 @@ static void staff(struct pool *pool, uint64_t now_ns)
 			busy++;
 	}
 	wanted = MIN_OF(busy + pool->waiting_count, MAX_OF(pool->base_threads, GROWTH * blocked));
-	for (unsigned int i = busy; i < wanted && i < busy + pool->idle_threads; i++)
-		pthread_cond_signal(&pool->work_ready);
 	while (pool->threads - blocked < wanted) {
 		pool->spawn_error = thread_start(work, pool);
 		if (pool->spawn_error)
 			break;
 		pool->threads++;
 	}
+	wake(pool, &pool->work_ready, MIN_OF(wanted - MIN_OF(busy, wanted), pool->idle_threads));
 }
 
 void pool_submit(struct pool *pool, struct task *task, bool awaited)
