@@ -103,7 +103,10 @@ int session_read(struct session *session, struct error *error)
 
 	store_begin(&session->store);
 	whole = expectation_watch_read(&session->watch, session->collector, &sink);
-	whole &= collector_read_host(session->collector, &sink);
+	session->has_host_work =
+		session->has_host_work || collector_has_host_work(session->collector);
+	if (session->has_host_work || session->store.readings == 0)
+		whole &= collector_read_host(session->collector, &sink);
 	whole &= collector_read_apart(session->collector, &sink);
 	store_end(&session->store);
 	if (allocation_failures())

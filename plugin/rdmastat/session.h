@@ -20,6 +20,8 @@ struct session {
 	void (*show_progress)(void *session, const struct progress *progress);
 	/* More readings are to come, so what waits for a lock can come with one of those. */
 	bool keeps_interval;
+	/* It stays true, so that a group whose module has gone is read again and lets go. */
+	bool has_host_work;
 	/* A reading waits no longer than the timeout; what a slow device gives comes later. */
 	bool has_deadline;
 	/* Another collector of this process may have left a thread behind. */
