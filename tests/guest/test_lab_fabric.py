@@ -53,6 +53,22 @@ def test_cables_and_lids(sim):
         assert fabric.smpquery("nodeinfo", (1,))["LocalPort"] == 5
 
 
+def redirected_perfquery(fabric, *words):
+    """The fields and the MADs of a whole run of perfquery on a PMA that redirects.
+
+    libibmad follows a redirection with the same transaction id. ib_umad hands over a reply before
+    it retires the request, and refuses that id in between, which ends the tool.
+    """
+    for _ in range(20):
+        try:
+            with fabric.recording() as mads:
+                return fabric.perfquery(*words), mads
+        except AssertionError as error:
+            if "send failed; Invalid argument" not in str(error):
+                raise
+    pytest.fail("ib_umad refused a request in every run of perfquery")
+
+
 def test_counters(sim):
     counts = {name: place for place, name in enumerate(COUNTERS, 1)}
     with SimFabric(fat_tree(4, 2), sim()) as fabric:
@@ -71,17 +87,17 @@ def test_counters(sim):
 
         fabric.configure("leaf1", pma="extended", redirect="qp")
         fabric.set_counters("leaf1", 2, symbol_error=70000)
-        with fabric.recording() as mads:
-            assert fabric.perfquery("leaf1", 2)["symbol_error"] == 65535
+        fields, mads = redirected_perfquery(fabric, "leaf1", 2)
+        assert fields["symbol_error"] == 65535
         assert mads.by("attribute", "outcome", "target") == {
             ("ClassPortInfo", "redirected", "leaf1"): 1, ("ClassPortInfo", "answered", "leaf1"): 1,
             ("PortCounters", "answered", "leaf1"): 1}
-        assert "symbol_error" not in fabric.perfquery("leaf1", 2, "-x")
+        assert "symbol_error" not in redirected_perfquery(fabric, "leaf1", 2, "-x")[0]
         fabric.configure("leaf1", pma="wide_errors", redirect="lid")
         fabric.clear_counters("leaf1", 2)
         fabric.add_counters("leaf1", 2, symbol_error=1)
-        assert fabric.perfquery("leaf1", 2)["symbol_error"] == 1
-        assert fabric.perfquery("leaf1", 2, "-x")["symbol_error"] == 70001
+        assert redirected_perfquery(fabric, "leaf1", 2)[0]["symbol_error"] == 1
+        assert redirected_perfquery(fabric, "leaf1", 2, "-x")[0]["symbol_error"] == 70001
 
 
 def test_keys_loss_and_queues(sim):
