@@ -124,6 +124,13 @@ static inline uint64_t port_status_value(const struct port_status *status,
 	return port_status_has(status, attribute) ? status->attributes[attribute] : 0;
 }
 
+static inline bool port_has_saturated_errors(const struct port_status *status)
+{
+	uint32_t not_errors = (PMA_BIT(PMA_SYMBOL_ERROR) - 1) | PMA_BIT(PMA_XMIT_WAIT);
+
+	return status->saturated & ~not_errors;
+}
+
 static inline double gigabits(uint64_t bits)
 {
 	return (double)bits / 1e9;

@@ -185,8 +185,7 @@ static struct cell faults_cell(struct tally faults)
 static struct cell errors_cell(const struct stored_subject *port)
 {
 	const struct port_status *status = &port->status;
-	uint32_t not_errors = (PMA_BIT(PMA_SYMBOL_ERROR) - 1) | PMA_BIT(PMA_XMIT_WAIT);
-	struct tally faults = { .is_partial = status->saturated & ~not_errors };
+	struct tally faults = { .is_partial = port_has_saturated_errors(status) };
 
 	for_each_series(series, port)
 		if (family_role(series->metric.family) == ROLE_FAULT)

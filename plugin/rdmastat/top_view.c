@@ -117,7 +117,6 @@ static bool fault_rate(const struct stored_series *series, const struct sample_s
 static void fill_error(struct top_row *row, const struct stored_subject *port,
 		       const struct sample_store *store)
 {
-	uint32_t not_errors = (PMA_BIT(PMA_SYMBOL_ERROR) - 1) | PMA_BIT(PMA_XMIT_WAIT);
 	bool is_known = false;
 
 	for_each_series(series, port) {
@@ -134,7 +133,7 @@ static void fill_error(struct top_row *row, const struct stored_subject *port,
 	}
 	if (row->error_rate > 0)
 		return;
-	if (port->status.saturated & not_errors) {
+	if (port_has_saturated_errors(&port->status)) {
 		text_copy(row->error, sizeof(row->error), "saturated");
 		row->error_colour = YELLOW;
 	} else if (is_known && port->status.attributes[ATTRIBUTE_STATE] != PORT_DOWN) {

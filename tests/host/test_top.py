@@ -105,6 +105,20 @@ def test_each_port_shows_its_own_trouble(rails):
     shows("mlx5_2:1", "error", "port_rcv_errors ", 300)
 
 
+def test_only_a_full_error_counter_hides_errors(tree):
+    full = {"mlx5_0": {"symbol_error": 2**16 - 1}, "mlx5_1": {"link_downed": 2**8 - 1},
+            "mlx5_2": {"port_xmit_wait": 2**32 - 1}, "mlx5_3": {}}
+    for name, counters in full.items():
+        tree.add_port(name)
+        tree.write(name, counters=counters)
+    with Terminal() as terminal:
+        terminal.start_top("--sysfs-root", tree.root)
+        found = wait_for_rows(terminal, lambda found: "total" in found
+                              and found["mlx5_3:1"]["error"] == "none")
+    assert [found[f"{name}:1"]["error"] for name in full] == [
+        "saturated", "saturated", "none", "none"]
+
+
 def test_keys_sort_and_are_listed(rails):
     for key, title, first in [("r", "bits received", [0, 2]), ("t", "bits sent", [1, 0]),
                               ("p", "packets", [1, 0]), ("c", "congestion", [4, 3, 1]),
