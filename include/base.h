@@ -20,6 +20,7 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_SECOND UINT64_C(1000000000)
 #define NS_PER_MINUTE (60 * NS_PER_SECOND)
+#define NS_PER_HOUR (60 * NS_PER_MINUTE)
 
 uint64_t clock_monotonic_ns(void);
 uint64_t clock_wall_ns(void);

@@ -7,7 +7,6 @@
 #include "bounds.h"
 #include "sysfs.h"
 
-#define SAVED_DEVICES "class/infiniband"
 /* In a device's directory, a snapshot has a file here for each count that netlink gave. */
 #define SAVED_RESOURCES "resources"
 /* In a port's, the interface that netlink named; and in that one's, the lanes of its link. */

@@ -6,6 +6,8 @@
 
 #include "base.h"
 
+#define DEVICE_CLASS "class/infiniband"
+
 /* How many more descriptors may be kept open. They are the host's, and other plugins need some. */
 struct descriptor_budget {
 	atomic_int left;

@@ -12,7 +12,7 @@
 static const struct part {
 	const char *name;
 	const char *way_up;
-} parts[] = { { SAVED_DEVICES, "/../.." }, { "class", "/.." } };
+} parts[] = { { DEVICE_CLASS, "/../.." }, { "class", "/.." } };
 enum {
 	ONLY_DEVICES,
 	ONLY_CLASSES
@@ -79,7 +79,7 @@ static int survey_entry(void *arg, const char *name, uint64_t inode)
 	survey->has_device |= has_directory(path, "ports");
 	for (size_t i = 0; i < ARRAY_SIZE(tops); i++) {
 		if (text_format(path, sizeof(path), "%s/%s%s", survey->path, name, tops[i]) &&
-		    has_directory(path, SAVED_DEVICES)) {
+		    has_directory(path, DEVICE_CLASS)) {
 			text_copy(survey->tree, sizeof(survey->tree), path);
 			survey->trees++;
 		}
@@ -223,13 +223,13 @@ static int review_device(void *arg, const char *name, uint64_t inode)
 	char path[PATH_MAX], parent[NAME_MAX + 1];
 
 	(void)inode;
-	if (finds_gap(review, GAP_DEVICE, SAVED_DEVICES, name, "") ||
-	    finds_gap(review, GAP_FUNCTION, SAVED_DEVICES, name, "/device"))
+	if (finds_gap(review, GAP_DEVICE, DEVICE_CLASS, name, "") ||
+	    finds_gap(review, GAP_FUNCTION, DEVICE_CLASS, name, "/device"))
 		return 0;
-	text_format(review->own_interfaces, PATH_MAX, SAVED_DEVICES "/%s/device/net", name);
+	text_format(review->own_interfaces, PATH_MAX, DEVICE_CLASS "/%s/device/net", name);
 	sysfs_list(&interfaces, review_interface, review);
 	/* A software device names its interface. */
-	text_format(path, sizeof(path), SAVED_DEVICES "/%s/parent", name);
+	text_format(path, sizeof(path), DEVICE_CLASS "/%s/parent", name);
 	if (sysfs_read_text(&review->root, path, parent, sizeof(parent)) == 0)
 		finds_gap_in_class(review, parent);
 	return 0;
@@ -238,7 +238,7 @@ static int review_device(void *arg, const char *name, uint64_t inode)
 void saved_tree_review(const char *root, void (*tell)(void *arg, const char *text), void *arg)
 {
 	struct review review = { .root = sysfs_dir_under(root, "") };
-	struct sysfs_dir devices = sysfs_dir_under(root, SAVED_DEVICES);
+	struct sysfs_dir devices = sysfs_dir_under(root, DEVICE_CLASS);
 
 	sysfs_list(&devices, review_device, &review);
 	for (enum gap gap = 0; gap < GAP_COUNT; gap++) {

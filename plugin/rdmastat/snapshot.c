@@ -32,7 +32,7 @@ static int add_to_fingerprint(void *arg, const char *name, uint64_t inode)
 /* It changes when a device comes, goes or is renamed. */
 static uint64_t fingerprint_devices(const struct snapshot_source *source)
 {
-	struct sysfs_dir dir = sysfs_dir_under(source->root, SAVED_DEVICES);
+	struct sysfs_dir dir = sysfs_dir_under(source->root, DEVICE_CLASS);
 	uint64_t fingerprint = 0;
 
 	sysfs_list(&dir, add_to_fingerprint, &fingerprint);
@@ -45,7 +45,7 @@ static void spare_stuck_device(const struct stored_subject *stored)
 	char path[PATH_MAX];
 
 	for (size_t i = 0; stored->stuck && i < ARRAY_SIZE(served_by_driver); i++) {
-		text_format(path, sizeof(path), SAVED_DEVICES "/%s/%s",
+		text_format(path, sizeof(path), DEVICE_CLASS "/%s/%s",
 			    stored->subject.device->kernel, served_by_driver[i]);
 		copier_do_not_ask(path);
 	}
@@ -63,7 +63,7 @@ static int choose_device(void *arg, const char *name, uint64_t inode)
 			return 0;
 		}
 	}
-	text_format(path, sizeof(path), SAVED_DEVICES "/%s", name);
+	text_format(path, sizeof(path), DEVICE_CLASS "/%s", name);
 	copier_leave_out(path);
 	return 0;
 }
@@ -118,11 +118,11 @@ static int copy_everything(struct session *session, const struct command *comman
 			   const struct snapshot_source *source, const char *root,
 			   struct error *error)
 {
-	struct sysfs_dir devices = sysfs_dir_under(source->root, SAVED_DEVICES);
+	struct sysfs_dir devices = sysfs_dir_under(source->root, DEVICE_CLASS);
 	int status = sysfs_list(&devices, choose_device, &session->store);
 
 	if (status)
-		return error_set(error, "cannot list %.300s/" SAVED_DEVICES ": %s", source->root,
+		return error_set(error, "cannot list %.300s/" DEVICE_CLASS ": %s", source->root,
 				 errno_text(status));
 	if (source->is_live)
 		snapshot_add_answers(session);
@@ -151,7 +151,7 @@ static int read_source(struct session *session, struct error *error)
 	if (!store_count_devices(&session->store, &devices))
 		return error_set(error, "the RDMA devices cannot be listed");
 	if (!devices)
-		return error_set(error, "no %sRDMA device in %.300s/" SAVED_DEVICES,
+		return error_set(error, "no %sRDMA device in %.300s/" DEVICE_CLASS,
 				 options->ports.count ? "selected " : "", options->sysfs_root);
 	return 0;
 }

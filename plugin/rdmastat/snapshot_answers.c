@@ -121,10 +121,10 @@ void snapshot_add_answers(const struct session *session)
 		struct answers answers = { session->options->catalog, stored, "" };
 
 		if (subject->scope == SCOPE_PORT)
-			text_format(answers.directory, PATH_MAX, SAVED_DEVICES "/%s/ports/%u",
+			text_format(answers.directory, PATH_MAX, DEVICE_CLASS "/%s/ports/%u",
 				    subject->device->kernel, subject->port);
 		else if (subject->scope == SCOPE_DEVICE)
-			text_format(answers.directory, PATH_MAX, SAVED_DEVICES "/%s",
+			text_format(answers.directory, PATH_MAX, DEVICE_CLASS "/%s",
 				    subject->device->kernel);
 		else
 			continue;

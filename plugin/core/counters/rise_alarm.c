@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "rise_alarm.h"
 
-#define WINDOW_NS (60 * NS_PER_MINUTE)
+#define WINDOW_NS NS_PER_HOUR
 
 bool rise_alarm_take(struct rise_alarm *alarm, uint64_t total, bool rise_counts, uint64_t level,
 		     uint64_t now_ns)

@@ -8,8 +8,6 @@
 
 #include "source.h"
 
-#define DEVICE_CLASS "class/infiniband"
-
 struct device_directory {
 	struct sysfs_anchor anchor;
 	const struct visit *visit;

@@ -24,7 +24,7 @@ static bool has_representors(const struct visit *visit, unsigned int last)
 
 	if (!visit->device->traits.has_representors || last < 2 ||
 	    sysfs_read_text(&first, "link_layer", link_layer, sizeof(link_layer)) ||
-	    strcmp(link_layer, "Ethernet") != 0)
+	    strcmp(link_layer, link_layer_names[LINK_ETHERNET]) != 0)
 		return false;
 	return last > MAX_PHYSICAL_PORTS ||
 	       (sysfs_exists(&second, "gids") && !sysfs_exists(&second, "gids/0"));

@@ -7,7 +7,6 @@
 #include "mad_engine.h"
 #include "smp.h"
 
-#define NS_PER_HOUR (60 * NS_PER_MINUTE)
 /* How long a link that is down, or a switch that is silent, is still reported. */
 #define FORGET_AFTER_NS (NS_PER_HOUR * 24 * 7)
 

@@ -6,8 +6,6 @@
 
 #include "names.h"
 
-#define NS_PER_HOUR (60 * NS_PER_MINUTE)
-
 static int compare_rank(const void *a, const void *b)
 {
 	const struct job *left = *(struct job *const *)a, *right = *(struct job *const *)b;

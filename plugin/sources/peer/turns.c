@@ -16,8 +16,8 @@
 #define SPREAD_CYCLES 6
 #define MAX_SPREAD_NS NS_PER_MINUTE
 /* And then again at random times, this far apart on average. */
-#define IDENTIFY_PERIOD_NS (60 * NS_PER_MINUTE)
-#define REST_NS (60 * NS_PER_MINUTE * PEER_REST_HOURS)
+#define IDENTIFY_PERIOD_NS NS_PER_HOUR
+#define REST_NS (NS_PER_HOUR * PEER_REST_HOURS)
 /* Long, since an SMP that is only late would pass for a refusal. A PMA has half of it. */
 #define SMP_TIMEOUT_NS (2 * NS_PER_SECOND)
 /* A PMA that has never answered may be refusing our P_Key, and sending a trap for each try. */

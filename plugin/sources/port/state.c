@@ -183,9 +183,6 @@ static int read_files(struct port_state_reader *self, struct visit *visit)
 
 static void read_link_layer(struct port_state_reader *self, struct visit *visit)
 {
-	static const char *const names[] = {
-		[LINK_INFINIBAND] = "InfiniBand", [LINK_ETHERNET] = "Ethernet"
-	};
 	struct sysfs_dir dir = visit_dir(visit, "");
 	char text[32];
 
@@ -196,8 +193,8 @@ static void read_link_layer(struct port_state_reader *self, struct visit *visit)
 		fault_back_off(&self->link_layer_fault);
 		return;
 	}
-	for (enum link_layer layer = LINK_INFINIBAND; layer < ARRAY_SIZE(names); layer++)
-		if (strcmp(text, names[layer]) == 0)
+	for (enum link_layer layer = LINK_INFINIBAND; layer < ARRAY_SIZE(link_layer_names); layer++)
+		if (strcmp(text, link_layer_names[layer]) == 0)
 			visit->port->status.link_layer = layer;
 }
 

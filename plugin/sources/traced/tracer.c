@@ -26,7 +26,7 @@ static const char *find_missing(const struct tracer *tracer, const struct contex
 				const struct tracer_spec *spec)
 {
 	const char *root = context->options->sysfs_root;
-	struct sysfs_dir devices = sysfs_dir_under(root, "class/infiniband");
+	struct sysfs_dir devices = sysfs_dir_under(root, DEVICE_CLASS);
 	int status;
 
 	if (!context->is_live)
