@@ -28,6 +28,12 @@ void pma_describe(struct pma_description *description, const struct catalog *cat
 /* The families that a PMA's counters make. */
 void pma_list_families(const struct catalog *catalog, family_entry_fn visit, void *arg);
 
+/* A flag goes with its counter, unless it is ignored by name. */
+static inline bool pma_flag_is_selected(const struct options *options, struct metric flag)
+{
+	return !options->counters.inverted || options_select_metric(options, flag);
+}
+
 /* One field of a reading, for its ledger. */
 static inline struct ledger_reading pma_field_reading(const struct pma_description *description,
 						      size_t id, const struct pma_reading *all)

@@ -33,9 +33,7 @@ void series_describe(struct fabric_series *series, const struct visit *visit)
 		if (!options_select_metric(options, description->metric))
 			continue;
 		series->published |= PMA_BIT(id);
-		/* A flag goes with its counter, unless it is ignored by name. */
-		if (!options->counters.inverted ||
-		    options_select_metric(options, description->saturation))
+		if (pma_flag_is_selected(options, description->saturation))
 			series->flagged |= PMA_BIT(id);
 	}
 	for (size_t i = 0; i < FABRIC_FAMILY_COUNT; i++)

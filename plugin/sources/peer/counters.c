@@ -55,9 +55,7 @@ void peer_counters_describe(struct peer_counters *counters, const struct options
 		describe(counter, &counters->descriptions[id], options->catalog, id);
 		if (options_select_metric(options, value_of(counter)))
 			counters->selected |= PMA_BIT(id);
-		/* A flag goes with its counter, unless it is ignored by name. */
-		if (!options->counters.inverted ||
-		    options_select_metric(options, saturation_of(counter)))
+		if (pma_flag_is_selected(options, saturation_of(counter)))
 			counters->flagged |= PMA_BIT(id);
 	}
 }

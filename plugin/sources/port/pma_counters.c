@@ -47,9 +47,7 @@ static void describe_field(struct pma_counters *self, const struct visit *visit,
 		return;
 	feeds = description->feeds;
 	selected = options_select_metric(options, description->metric);
-	/* A flag goes with its counter, unless it is ignored by name. */
-	flag_selected = !options->counters.inverted ||
-			options_select_metric(options, description->saturation);
+	flag_selected = pma_flag_is_selected(options, description->saturation);
 	if (feeds)
 		self->feeding |= PMA_BIT(id);
 	if (selected && options->naming != NAMING_RDMA)
