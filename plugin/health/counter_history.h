@@ -43,6 +43,8 @@ const char *series_counter_name(const struct stored_series *series);
 bool family_counts_line_errors(const struct family *family);
 /* For a series by direction and priority: whether that has PFC. */
 bool series_is_lossless(const struct stored_series *series, const struct seen_port *port);
+/* PRIORITY_ALL for a series that is not of one priority. */
+unsigned int priority_of(const struct stored_series *series);
 /* The bytes that a port has sent by RDMA, or in one priority. */
 bool series_is_bytes_sent(const struct stored_series *series);
 /*

@@ -15,14 +15,22 @@ bool family_counts_line_errors(const struct family *family)
 	       family == &ethernet_families[ETH_FEC_UNCORRECTABLE];
 }
 
+unsigned int priority_of(const struct stored_series *series)
+{
+	unsigned int priority = 0;
+
+	while (priority < PRIORITY_ALL &&
+	       strcmp(series->metric.labels->values[1], priority_names[priority]) != 0)
+		priority++;
+	return priority;
+}
+
 bool series_is_lossless(const struct stored_series *series, const struct seen_port *port)
 {
 	unsigned int mask = setup_pfc_of(&port->setup, metric_member(series->metric));
 
-	for (unsigned int priority = 0; priority < PRIORITY_ALL; priority++)
-		if (strcmp(series->metric.labels->values[1], priority_names[priority]) == 0)
-			return mask >> priority & 1;
-	return false;
+	/* The mask has no bit for PRIORITY_ALL. */
+	return mask >> priority_of(series) & 1;
 }
 
 bool series_is_bytes_sent(const struct stored_series *series)

@@ -196,16 +196,6 @@ static uint64_t bytes_sent(const struct examination *exam, const struct stored_s
 	return window.count;
 }
 
-static unsigned int priority_of(const struct stored_series *series)
-{
-	unsigned int priority = 0;
-
-	while (priority < PRIORITY_ALL &&
-	       strcmp(series->metric.labels->values[1], priority_names[priority]) != 0)
-		priority++;
-	return priority;
-}
-
 static bool may_be_lossless(const struct stored_subject *stored, const struct stored_series *bytes,
 			    const struct seen_port *port)
 {
