@@ -220,9 +220,12 @@ static void tell_rise(struct link_exam *exam, const struct stored_subject *sampl
 static void check_rises(struct link_exam *exam, const struct stored_subject *samples)
 {
 	for_each_series(series, samples) {
-		struct error_rise rise = rise_of(samples, series);
+		struct error_rise rise;
 
-		if (is_error_counter(series) && rise.count)
+		if (!is_error_counter(series))
+			continue;
+		rise = rise_of(samples, series);
+		if (rise.count)
 			tell_rise(exam, samples, series, rise);
 	}
 }
