@@ -79,7 +79,7 @@ static void take_port(void *host, const struct port_status *status, const struct
 	struct dispatcher *dispatcher = host;
 
 	if (dispatcher->naming != NAMING_RDMA)
-		stock_dispatch_port(host, status, time);
+		stock_dispatch_port(status, time);
 	if (dispatcher->inventory)
 		inventory_take_port(dispatcher->inventory, status);
 }

@@ -42,6 +42,5 @@ static inline void value_list_set_time(value_list_t *list, const struct sample_t
 /* Defines the types of that plugin which types.db lacks, as it does before collectd 5.12. */
 int stock_define_types(struct error *error);
 
-/* A port under the names of collectd's own infiniband plugin; fits struct sink. */
-void stock_dispatch_port(void *host, const struct port_status *status,
-			 const struct sample_time *time);
+/* A port under the names of collectd's own infiniband plugin. */
+void stock_dispatch_port(const struct port_status *status, const struct sample_time *time);

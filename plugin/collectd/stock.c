@@ -19,13 +19,11 @@ static bool fill_values(value_list_t *list, const struct stock_counter *counter,
 	return true;
 }
 
-void stock_dispatch_port(void *host, const struct port_status *status,
-			 const struct sample_time *time)
+void stock_dispatch_port(const struct port_status *status, const struct sample_time *time)
 {
 	value_t values[2];
 	value_list_t list = { .values = values, .values_len = 1, .plugin = "infiniband" };
 
-	(void)host;
 	value_list_set_time(&list, time);
 	text_format(list.plugin_instance, sizeof(list.plugin_instance), "%s:%u",
 		    status->subject->device->kernel, status->subject->port);
