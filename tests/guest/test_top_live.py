@@ -38,3 +38,5 @@ def test_an_incident(sim, cgroups):  # noqa: F811
         terminal.wait_for(r"^sim0 +stuck(.*\n)+sim2:1 +200G +1\d\dG(.*\n)+total +2 up +\w+\+")
         terminal.press("q")
         terminal.wait_for(r"^\$$")
+        # A job cannot end while a query of one of its QPs hangs.
+        rails[0].release()
